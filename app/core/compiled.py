@@ -1,38 +1,25 @@
 """The decorator of every numba kernel."""
 
+import os
+import pickle
+import shutil
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-from numba.core.errors import NumbaError
-from numba.core.registry import CPUDispatcher
+import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 # Everything in fastmath but the assumption that no NaN or infinity occurs.
 _FAST_BUT_CHECKED = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
-
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """What `numba.njit` gives, except that a cache file which cannot be read or written only costs a compilation."""
-
-    def compile(self, signature: Any) -> Any:
-        # A failed read is followed by a compilation. After a failed write, the compiled code is already in memory.
-        for _failure in ("read", "write"):
-            try:
-                return super().compile(signature)
-            except NumbaError:
-                raise
-            except Exception:  # Unpickling a damaged file can raise anything.
-                self._discard_cache()
-        return super().compile(signature)
-
-    def _discard_cache(self) -> None:
-        if folder := self.stats.cache_path:
-            for file in Path(folder).glob(f"*.{self.py_func.__name__}-*.nb[ic]"):
-                with suppress(OSError):
-                    file.unlink()
+_END_OF_PICKLE = pickle.MEMOIZE + pickle.STOP
+_ROOM_BYTES = 32 << 20
+"""Several times what all the kernels take."""
 
 
 def kernel(function: _Function) -> _Function:
@@ -40,8 +27,31 @@ def kernel(function: _Function) -> _Function:
 
     Each dtype, layout and writability of an argument compiles afresh, so pass writable C-ordered arrays.
     """
-    options = {"nopython": True, "nogil": True, "fastmath": _FAST_BUT_CHECKED, "error_model": "numpy"}
-    dispatcher = _Kernel(function, targetoptions=options)
-    with suppress(RuntimeError):  # A read-only install: compile at every start instead.
-        dispatcher.enable_caching()
-    return cast("_Function", dispatcher)
+    compiled = partial(numba.njit, function, nogil=True, fastmath=_FAST_BUT_CHECKED, error_model="numpy")
+    with suppress(RuntimeError, OSError):  # A read-only install or a full disk: compile at every start instead.
+        cached = compiled(cache=True)
+        if _prepare_cache(Path(cached.stats.cache_path)):
+            return cast("_Function", cached)
+    return cast("_Function", compiled())
+
+
+@cache
+def _prepare_cache(folder: Path) -> bool:
+    """Delete the damaged files in a cache folder, and say whether it has room for new ones.
+
+    numba lets a kernel's call fail where it cannot read or write its file, but compiles again where there is none.
+    """
+    for file in folder.glob("*.nb[ic]"):
+        if not _is_whole(file):
+            file.unlink(missing_ok=True)
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:  # Free space says nothing of a quota.
+        probe.write(b"\0")
+    return shutil.disk_usage(folder).free > _ROOM_BYTES
+
+
+def _is_whole(file: Path) -> bool:
+    """Whether a cache file can be read, and was not left empty, cut short or zeroed by a power cut."""
+    with suppress(OSError), file.open("rb") as stream:
+        stream.seek(-len(_END_OF_PICKLE), os.SEEK_END)
+        return stream.read() == _END_OF_PICKLE
+    return False

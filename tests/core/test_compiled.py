@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from app.core import compiled
+
 SOURCE = """
 from app.core.compiled import kernel
 
@@ -25,7 +27,12 @@ def load(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "squares", raising=False)
     module = importlib.import_module("squares")
-    return lambda: importlib.reload(module).sum_of_squares
+
+    def load():
+        importlib.reload(compiled)
+        return importlib.reload(module).sum_of_squares
+
+    return load
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
@@ -43,11 +50,20 @@ def test_a_damaged_cache_is_compiled_again_and_mended(load, suffix, damage):
 
 
 def test_a_kernel_runs_when_its_cache_cannot_be_written(load):
-    function, limits = load(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))  # Every write fails, as on a full disk.
     try:
-        result = function(3, 4)
+        result = load()(3, 4)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert result == 25
-    assert list(Path(function.stats.cache_path).glob("*.nb?")) == []
+    assert list(Path(load().stats.cache_path).glob("*.nb?")) == []
+
+
+def test_a_cache_file_that_can_be_neither_read_nor_deleted_only_costs_a_compilation(load):
+    first = load()
+    first(3, 4)
+    for file in Path(first.stats.cache_path).glob("*.nbi"):
+        file.unlink()
+        file.mkdir()
+    assert load()(3, 4) == 25
