@@ -113,9 +113,7 @@ def truth_of(case: Case, family: Family) -> str:
 def rows_of_machine(seed: int) -> dict[str, Rows]:
     """Those of the harmonic families, and if it is a whole machine those of each group of machine faults."""
     cases, heard = ([case_of(seed)], []) if seed < BEARINGS else draw_train(seed, *_drawn(seed, whole=True))
-    analyses = [Analysis(case.signal) for case in cases]
-    for analysis in analyses:
-        analysis.others = tuple(other.signal for other in analyses if other is not analysis)
+    analyses = Analysis.together(case.signal for case in cases)
     found = {_FAMILIES: _family_rows(cases[0], analyses[0])}
     for view in map(MachineView, GROUPS) if heard and not shaft_refusal(cases[0].signal) else ():
         labels = [_machine_truth(view, severities) for severities in heard]

@@ -36,10 +36,8 @@ class Acquisition:
     def analyses(self) -> tuple[dict[str | None, Analysis], list[str]]:
         """That of each channel, which knows its direction, the tachometer's angle and the other channels; and notes."""
         signals, notes = _with_turns(self)
-        found = {name: Analysis(_with_direction(signal, name)) for name, signal in signals.items()}
-        for analysis in found.values():
-            analysis.others = tuple(other.signal for other in found.values() if other is not analysis)
-        return found, notes
+        analyses = Analysis.together(_with_direction(signal, name) for name, signal in signals.items())
+        return dict(zip(signals, analyses, strict=True)), notes
 
 
 class Diagnosed(NamedTuple):

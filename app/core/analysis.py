@@ -1,8 +1,6 @@
 """What has been computed of a signal. Each result is made when it is first asked for, and only once."""
 
-from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,76 +9,114 @@ from app.core.dsp.levels import BandLevels, band_levels
 from app.core.dsp.quality import Quality, quality, spectral_flatness_db
 from app.core.dsp.spectrum import Spectrum
 from app.core.dsp.statistics import Statistics, impulsiveness_db, moments, steady_rms
-from app.core.order_analysis import Window, windows
+from app.core.lazy import Remembering, lazy
+from app.core.order_analysis import Window, refusal, shaft_refusal, windows
 from app.core.signal import Signal
 from app.core.tones import Tones
 
-_Result = TypeVar("_Result")
+
+class Channel:
+    """A signal, with the transforms of it that simultaneous channels need of each other.
+
+    Their analyses share these, and not each other: that cycle would keep them in memory until the next collection.
+    """
+
+    def __init__(self, signal: Signal) -> None:
+        self.signal = signal
+
+    @lazy
+    def acceleration(self) -> Signal:
+        """The signal, differentiated if it is a velocity."""
+        return self.signal.as_acceleration()
+
+    @lazy
+    def spectrum(self) -> Spectrum:
+        """Of one recording, in its own unit."""
+        return Spectrum.of(self.signal.samples, self.signal.sample_rate_hz)
 
 
-class Analysis:
+class Analysis(Remembering):
     """Of one recording, or of a batch of windows taken under the same conditions. It is not shared between threads.
 
     Measurements have one row for each window, and a single row for one recording.
     """
 
     def __init__(self, signal: Signal) -> None:
-        self.signal = signal
-        self.others: tuple[Signal, ...] = ()
+        self.signal, self.channel = signal, Channel(signal)
+        self.others: tuple[Channel, ...] = ()
         """The channels that were sampled together with it."""
-        self._results: dict[Hashable, Any] = {}
 
-    @cached_property
+    @classmethod
+    def together(cls, signals: Iterable[Signal]) -> list["Analysis"]:
+        """That of each of these simultaneous channels."""
+        analyses = [cls(signal) for signal in signals]
+        for analysis in analyses:
+            analysis.others = tuple(other.channel for other in analyses if other is not analysis)
+        return analyses
+
+    @property
     def acceleration(self) -> Signal:
-        """The signal, differentiated if it is a velocity."""
-        return self.signal.as_acceleration()
+        return self.channel.acceleration
 
-    @cached_property
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.channel.spectrum
+
+    @lazy
+    def refusal(self) -> str | None:
+        """Why the bearing's fault frequencies cannot be sought; None if they can."""
+        return refusal(self.signal)
+
+    @lazy
+    def shaft_refusal(self) -> str | None:
+        """The same for the shaft's first harmonics."""
+        return shaft_refusal(self.signal)
+
+    @lazy
     def statistics(self) -> Statistics:
         """In the signal's own unit."""
         return Statistics(*moments(np.atleast_2d(self.signal.samples)).T)
 
-    @cached_property
+    @lazy
     def quality(self) -> Quality:
         return quality(self.signal.samples)
 
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        """Of one recording, in its own unit."""
-        return Spectrum.of(self.signal.samples, self.signal.sample_rate_hz)
-
-    @cached_property
+    @lazy
     def acceleration_spectrum(self) -> Spectrum:
-        return self.spectrum if self.acceleration is self.signal else Analysis(self.acceleration).spectrum
+        return self.spectrum if self.acceleration is self.signal else Channel(self.acceleration).spectrum
 
-    @cached_property
+    @lazy
     def windows(self) -> list[Window]:
         """The envelope analysis of one recording that `order_analysis.shaft_refusal` passes."""
         return list(windows(self.acceleration))
 
-    @cached_property
+    @lazy
     def tones(self) -> list[Tones]:
         """Of each of those windows."""
-        own = self.signal.samples.shape, self.signal.sample_rate_hz, self.signal.unit is None
-        alike = [one for one in self.others if (one.samples.shape, one.sample_rate_hz, one.unit is None) == own]
-        return [Tones(window, self.acceleration, alike) for window in self.windows]
+        own = self.acceleration
+        alike = [
+            one
+            for one in (other.acceleration for other in self.others)
+            if (one.samples.shape, one.sample_rate_hz, one.unit) == (own.samples.shape, own.sample_rate_hz, own.unit)
+        ]
+        return [Tones(window, own, alike) for window in self.windows]
 
-    @cached_property
+    @lazy
     def band_levels(self) -> BandLevels:
         """Of the acceleration. The signal must hold at least `dsp.levels.SEGMENT` samples."""
         return band_levels(self.acceleration.samples)
 
-    @cached_property
+    @lazy
     def steady_rms(self) -> Float64:
         """(rows,): of the acceleration without stray impacts, in g where the unit is known."""
         return steady_rms(np.atleast_2d(self.acceleration.samples))
 
-    @cached_property
+    @lazy
     def spectral_flatness_db(self) -> Float64:
         """(rows,): of the acceleration, from its band levels. About 0 for white noise, and otherwise negative."""
         return spectral_flatness_db(self.band_levels, self.steady_rms)
 
-    @cached_property
+    @lazy
     def impulsiveness_db(self) -> Float32:
         """(rows,): of the acceleration. Repeated impacts raise it from 0, while tones and one stray impact do not."""
         return impulsiveness_db(np.atleast_2d(self.acceleration.samples))
@@ -90,12 +126,6 @@ class Analysis:
         """The analysis of each window of a batch, or this one alone."""
         return [self] if self.signal.samples.ndim == 1 else self._rows
 
-    @cached_property
+    @lazy
     def _rows(self) -> list["Analysis"]:
         return [Analysis(self.signal.with_samples(row)) for row in self.signal.samples]
-
-    def once(self, compute: Callable[["Analysis"], _Result]) -> _Result:
-        """`compute(self)`, remembered. Higher layers keep their features and findings here."""
-        if compute not in self._results:
-            self._results[compute] = compute(self)
-        return cast("_Result", self._results[compute])

@@ -27,7 +27,16 @@ def kernel(function: _Function) -> _Function:
 
     Each dtype, layout and writability of an argument compiles afresh, so pass writable C-ordered arrays.
     """
-    compiled = partial(numba.njit, function, nogil=True, fastmath=_FAST_BUT_CHECKED, error_model="numpy")
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A `kernel` of a few microseconds. It keeps the GIL, since handing that over would take longer."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: _Function, nogil: bool) -> _Function:
+    compiled = partial(numba.njit, function, nogil=nogil, fastmath=_FAST_BUT_CHECKED, error_model="numpy")
     with suppress(RuntimeError, OSError):  # A read-only install or a full disk: compile at every start instead.
         cached = compiled(cache=True)
         if _prepare_cache(Path(cached.stats.cache_path)):

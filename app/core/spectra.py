@@ -1,7 +1,6 @@
 """The curves that an analyst reads of one recording, with the peaks of its faults marked on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from app.core.dsp.spectrum import Spectrum
 from app.core.evidence import parts
 from app.core.faults import bearing
 from app.core.inspection import inspect
+from app.core.lazy import lazy
 from app.core.learning.features.framing import FEWEST_SAMPLES
 from app.core.learning.model import Model
 from app.core.order_analysis import shaft_refusal
@@ -142,13 +142,13 @@ class Analyser:
             for at in one.lines
         ] or _expected_markers(self.signal)
 
-    @cached_property
+    @lazy
     def _plain(self) -> Series:
         if self._window and self.tracked:
             return _tones(Spectrum.of(self._window.cut(self.signal.samples), self.signal.sample_rate_hz))
         return _tones(self._analysis.spectrum)
 
-    @cached_property
+    @lazy
     def _envelopes(self) -> OrderSpectra | None:
         if self._family:
             return self._family.window.spectra
@@ -158,7 +158,7 @@ class Analyser:
         top_hz = min(_TOP_ORDER * (self.shaft_hz or np.inf), _TOP_SHARE * rate)
         return order_spectra(self._analysis.acceleration.samples, rate, top_hz / _TOP_ORDER, _TOP_ORDER)
 
-    @cached_property
+    @lazy
     def _band(self) -> int:
         if self._wanted_hz and self._envelopes:
             return int(np.abs(np.log1p(self._envelopes.bands_hz) - np.log1p(self._wanted_hz)).sum(axis=1).argmin())

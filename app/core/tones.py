@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from app.core.arrays import Float32, Float64
 from app.core.compiled import kernel
 from app.core.dsp.envelope import POINTS_PER_BIN, noise_floor
 from app.core.dsp.harmonics import TONE_POINTS, height_at, modulation_depth, peak_width
+from app.core.lazy import lazy
 from app.core.order_analysis import HIGHEST_ORDER, Window
 from app.core.signal import LINE_FREQUENCIES_HZ, Direction, ForcingKind, Signal
 from app.core.units import MM_S_AT_1_HZ
@@ -142,12 +142,12 @@ class Tones:
         """The mean strength, in whichever envelope shows each best, of the first harmonics of each of these orders."""
         return _family_strengths(self._envelope, np.atleast_1d(orders) * self.points_per_order)
 
-    @cached_property
+    @lazy
     def _envelope(self) -> Float32:
         pooled = self.window.spectra.power.max(axis=0)
         return np.asarray(np.log(np.maximum(pooled / max(np.median(pooled[::4]), 1), 1)), np.float32)
 
-    @cached_property
+    @lazy
     def shafts(self) -> list[float]:
         """The orders at which the declared shafts are found. One behind a belt slips."""
         return [
@@ -160,12 +160,12 @@ class Tones:
         """The same with the declared belts."""
         return [*self.shafts, *(self.refined(order, BELT_SLIP) for order in self.declared("belt"))]
 
-    @cached_property
+    @lazy
     def first(self) -> Tone:
         """The tone at shaft speed."""
         return self.tallest(1, 0)
 
-    @cached_property
+    @lazy
     def harmonics(self) -> Float64:
         """(`SHAFT_HARMONICS`,): the shaft's own, in RMS mm/s, without what the mains and declared vanes put there."""
         orders = np.arange(1.0, SHAFT_HARMONICS + 1)
@@ -183,7 +183,7 @@ class Tones:
                 velocities[at] = min(velocities[at], velocities[min(at + 1, SHAFT_HARMONICS - 1)] if at else np.inf)
         return velocities
 
-    @cached_property
+    @lazy
     def twice_line(self) -> list[tuple[Tone, float]]:
         """For each frequency that the mains may have, the tone nearest twice that, and the share of it that is theirs.
 
@@ -206,14 +206,14 @@ class Tones:
             abs(2 * hz / self.hz - order) * self.points_per_order < POINTS_PER_BIN for hz in self.line_frequencies_hz
         )
 
-    @cached_property
+    @lazy
     def strongest(self) -> list[Tone]:
         """The strongest few tones at orders where a gear's mesh or a motor's slots may be."""
         first, last = (int(order * self.points_per_order) for order in (_TEETH[0] - 0.3, _TEETH[1]))
         places = _strongest(self.power[:last], self.floor, first, int(0.6 * self.points_per_order) + 2)
         return [self.tallest(place / self.points_per_order, 0) for place in places.tolist()]
 
-    @cached_property
+    @lazy
     def meshes(self) -> list[Tone]:
         """The tone of each declared gear mesh, or else what may be one."""
         declared = self.declared("gear_mesh")
@@ -235,10 +235,10 @@ class Tones:
         """Where the shaft's own tone lies, if that is clear."""
         return self.first.order if self.first.prominence > _CLEAR_PEAK else 1.0
 
-    @cached_property
+    @lazy
     def channels(self) -> list[Channel]:
         """This channel and then the others; empty if it is alone."""
-        signals = [one.as_acceleration() for one in (self.signal, *self._others)] if self._others else []
+        signals = [self.signal, *self._others] if self._others else []
         turns_per_sample, scale = self.hz / self.signal.sample_rate_hz, self.to_g * MM_S_AT_1_HZ / self.hz
         return [
             Channel(one.direction, scale * _demodulated(self.window.cut(one.samples), turns_per_sample) / (1, 2))

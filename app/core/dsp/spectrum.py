@@ -1,13 +1,14 @@
 """The plain spectrum of a whole recording: its tones, its noise floor, and how far up it holds anything."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from app.core.arrays import Float32
 from app.core.dsp.envelope import noise_floor
+from app.core.lazy import lazy
 
 _FLOOR_STRETCHES = 48
 _FLOOR_BINS = 32
@@ -32,7 +33,7 @@ class Spectrum:
         bins = fft.rfft(tapered * np.float32(np.sqrt(2 / (padded * length * 3 / 8))), padded)
         return cls(bins.real**2 + bins.imag**2, sample_rate_hz / padded, 1.5 * padded / length)
 
-    @cached_property
+    @lazy
     def floor(self) -> Float32:
         """(bins,): `power` without its tones."""
         return noise_floor(self.power, max(len(self.power) // _FLOOR_STRETCHES, _FLOOR_BINS))

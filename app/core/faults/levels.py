@@ -100,11 +100,11 @@ def may_be_axial(analysis: Analysis, rpm: float | None) -> bool:
     """Of three axes with no directions one is axial, so only the roughest is not sure to have a radial one as rough."""
     if analysis.signal.direction:
         return analysis.signal.direction == "axial"
-    signals = analysis.signal, *analysis.others
-    if len(signals) != 3 or any(one.direction or severity.withheld(one, rpm) for one in signals):
+    channels = analysis.channel, *analysis.others
+    if len(channels) != 3 or any(one.signal.direction or severity.withheld(one.signal, rpm) for one in channels):
         return False
-    others = (severity.velocity_rms(one, Analysis(one).spectrum, rpm) for one in analysis.others)
-    return severity.velocity_rms(analysis.signal, analysis.spectrum, rpm) > max(others)
+    own, *others = (severity.velocity_rms(one.signal, one.spectrum, rpm) for one in channels)
+    return own > max(others)
 
 
 def loudness(analysis: Analysis, rpm: float | None) -> float | None:
