@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import sqlalchemy as sa
 
 from app.alarms import records
-from app.alarms.records import OPEN
+from app.alarms.records import OPEN, SHOWN, STILL_SHOWN
 from app.alarms.tables import alarm_points, alarms
 from app.core.evidence import Evidence
 from app.core.faults.findings import BEARING
@@ -40,11 +40,10 @@ _IN_THE_VELOCITY = (*GROUPS["shaft"], *GROUPS["belt"], *GROUPS["motor"])
 """The faults whose tones lie in the band that the ISO zones grade."""
 
 _Row: TypeAlias = sa.Row[*tuple[Any, ...]]
-_HEARD = alarm_points.c.cleared_at.is_(None)
 _ABOUT = [
     alarms.c[name] for name in ("id", "kind", "name", "fault", "severity", "asset_id", "change_point", "closed_at")
 ] + [(alarms.c.acknowledged_at.is_not(None) | alarms.c.shelved_until.is_not(None)).label("seen")]
-_HEARINGS = (
+_ENTRIES = (
     sa.select(
         *_ABOUT,
         *(alarm_points.c[name] for name in ("concern", "strength", "cleared_at", "until")),
@@ -52,7 +51,7 @@ _HEARINGS = (
         alarm_points.c.severity.label("own_severity"),
     )
     .join_from(alarm_points, alarms)
-    .where(alarm_points.c.asset_id == sa.bindparam("point"), OPEN | _HEARD)
+    .where(alarm_points.c.asset_id == sa.bindparam("point"), OPEN | SHOWN)
 )
 
 
@@ -74,13 +73,13 @@ class OpenAlarm(NamedTuple):
 
 
 def report(connection: sa.Connection, asset: AssetRecord, *observations: Observation) -> OpenAlarm | None:
-    """Raise, join, name, escalate and clear the alarms of a locked point, and give the worst open one that it hears.
+    """Raise, join, name, escalate and clear the alarms of a locked point, and give the worst open one that it shows.
 
     Observations come oldest first. One that brings no news costs no statement.
     """
-    hearings = _hearings(connection, asset.id)
+    entries = _entries(connection, asset.id)
     for observation in observations:
-        present = _by_concern(hearings)
+        present = _by_concern(entries)
         concerns = _alarming(asset, observation, present)
         if present.keys() == concerns.keys() and not any(
             _is_news(present[key], concern, observation.time, last=observation is observations[-1])
@@ -89,24 +88,24 @@ def report(connection: sa.Connection, asset: AssetRecord, *observations: Observa
             continue
         take_turn(connection, "alarms")
         point = _Point(connection, asset, observation)
-        point.explain(_by_concern(_hearings(connection, asset.id)))
-        present = _by_concern(_hearings(connection, asset.id))
+        point.explain(_by_concern(_entries(connection, asset.id)))
+        present = _by_concern(_entries(connection, asset.id))
         concerns = _alarming(asset, observation, present)
         for key in present.keys() - concerns.keys():
             point.clear(present[key])
         for key, concern in concerns.items():
-            point.hear(concern, present.get(key))
-        hearings = _hearings(connection, asset.id)
-    return _worst_open(hearings)
+            point.show(concern, present.get(key))
+        entries = _entries(connection, asset.id)
+    return _worst_open(entries)
 
 
 def open_alarm_of(connection: sa.Connection, asset_id: str) -> OpenAlarm | None:
     """The worst of the open alarms that are listed under a point."""
-    return _worst_open(_hearings(connection, asset_id))
+    return _worst_open(_entries(connection, asset_id))
 
 
 def leave(connection: sa.Connection, asset_id: str) -> None:
-    """Hand each alarm of a locked point that is being deleted to the strongest other point that hears it."""
+    """Hand each alarm of a locked point that is being deleted to the strongest other point that shows it."""
     take_turn(connection, "alarms")
     connection.execute(alarm_points.delete().where(alarm_points.c.asset_id == asset_id))
     for alarm in connection.execute(sa.select(*_ABOUT).where(alarms.c.asset_id == asset_id)).all():
@@ -126,13 +125,13 @@ def change_point_of(began_s: float | None, time: datetime) -> datetime:
     return time if began_s is None else min(datetime.fromtimestamp(began_s, UTC), time)
 
 
-def _hearings(connection: sa.Connection, asset_id: str) -> Sequence[_Row]:
-    """The alarms of a point that are open or that it still hears, each with what it last reported."""
-    return connection.execute(_HEARINGS, {"point": asset_id}).all()
+def _entries(connection: sa.Connection, asset_id: str) -> Sequence[_Row]:
+    """The alarms of a point that are open or that it still shows, each with what it last reported."""
+    return connection.execute(_ENTRIES, {"point": asset_id}).all()
 
 
-def _by_concern(hearings: Sequence[_Row]) -> dict[str, _Row]:
-    return {row.concern: row for row in hearings if row.cleared_at is None}
+def _by_concern(entries: Sequence[_Row]) -> dict[str, _Row]:
+    return {row.concern: row for row in entries if row.cleared_at is None}
 
 
 def _alarming(asset: AssetRecord, observation: Observation, present: Mapping[str, _Row]) -> dict[str, Concern]:
@@ -142,7 +141,9 @@ def _alarming(asset: AssetRecord, observation: Observation, present: Mapping[str
         has_alarm = zone.key in present and present[zone.key].kind == "limit"
         if not has_alarm and _raises_its_zone(asset, fault, zone):
             condition = "critical" if zone.condition == "critical" else fault.condition
-            concerns[fault.key] = fault._replace(condition=condition, reason=f"{fault.reason} {zone.reason}")
+            concerns[fault.key] = fault._replace(
+                condition=condition, reason=f"{fault.explanation} {zone.reason}", channel=None
+            )
             del concerns[zone.key]
             break
     return concerns
@@ -154,32 +155,32 @@ def _raises_its_zone(asset: AssetRecord, fault: Concern | _Row, other: Concern |
     return is_zone and fault.fault in _IN_THE_VELOCITY
 
 
-def _worst_open(hearings: Sequence[_Row]) -> OpenAlarm | None:
+def _worst_open(entries: Sequence[_Row]) -> OpenAlarm | None:
     def rank(row: _Row) -> tuple[bool, bool, bool, int]:
         return row.cleared_at is None, row.severity == "critical", row.kind == "degradation", row.id
 
-    worst = max((row for row in hearings if row.closed_at is None), key=rank, default=None)
+    worst = max((row for row in entries if row.closed_at is None), key=rank, default=None)
     return None if worst is None else OpenAlarm(worst.id, worst.change_point)
 
 
-def _is_news(hearing: _Row, concern: Concern, time: datetime, *, last: bool) -> bool:
+def _is_news(entry: _Row, concern: Concern, time: datetime, *, last: bool) -> bool:
     """A mere change of strength is stored only for the last reading of a delivery."""
-    if hearing.strength is None:
+    if entry.strength is None:
         return True
-    if hearing.closed_at:
-        another = hearing.own_fault != concern.fault and not _fits(hearing, concern)
-        return another or _outgrows(hearing, concern, time)
-    changed = (hearing.own_fault, hearing.own_severity) != (concern.fault, concern.condition)
-    return changed or (last and abs(concern.strength - hearing.strength) >= _NOISE_DB)
+    if entry.closed_at:
+        another = entry.own_fault != concern.fault and not _fits(entry, concern)
+        return another or _outgrows(entry, concern, time)
+    changed = (entry.own_fault, entry.own_severity) != (concern.fault, concern.condition)
+    return changed or (last and abs(concern.strength - entry.strength) >= _NOISE_DB)
 
 
-def _outgrows(hearing: _Row, concern: Concern, time: datetime) -> bool:
+def _outgrows(entry: _Row, concern: Concern, time: datetime) -> bool:
     """Whether a fault whose alarm was closed needs a new one."""
     if concern.condition == "critical":
-        overdue = max(time - hearing.until, now() - hearing.closed_at) >= NEWS_AFTER
-        if overdue or hearing.severity != "critical":
+        overdue = max(time - entry.until, now() - entry.closed_at) >= NEWS_AFTER
+        if overdue or entry.severity != "critical":
             return True
-    return hearing.strength is not None and concern.strength >= hearing.strength + _WORSE_DB
+    return entry.strength is not None and concern.strength >= entry.strength + _WORSE_DB
 
 
 def _fits(alarm: _Row, concern: Concern | _Row) -> bool:
@@ -198,11 +199,10 @@ def _fits(alarm: _Row, concern: Concern | _Row) -> bool:
 
 
 def _of_machine(connection: sa.Connection, asset: AssetRecord) -> Sequence[_Row]:
-    """The alarms of a point's machine that are open or still heard. A point with no machine is its own."""
+    """The alarms of a point's machine that are open or still shown. A point with no machine is its own."""
     machine = asset.settings.machine
-    heard = sa.exists().where(alarm_points.c.alarm_id == alarms.c.id, _HEARD)
     ours = assets.c.machine == machine if machine else assets.c.id == asset.id
-    return connection.execute(sa.select(*_ABOUT).join_from(alarms, assets).where(ours, OPEN | heard)).all()
+    return connection.execute(sa.select(*_ABOUT).join_from(alarms, assets).where(ours, OPEN | STILL_SHOWN)).all()
 
 
 def _points(connection: sa.Connection, alarm_id: int) -> list[_Row]:
@@ -222,11 +222,11 @@ class _Point:
     def __init__(self, connection: sa.Connection, asset: AssetRecord, observation: Observation) -> None:
         self._connection, self._asset, self._seen = connection, asset, observation
 
-    def clear(self, hearing: _Row) -> None:
-        unchanged = self._own(hearing.id) & (alarm_points.c.concern == hearing.concern)  # It may now name the fault.
+    def clear(self, entry: _Row) -> None:
+        unchanged = self._own(entry.id) & (alarm_points.c.concern == entry.concern)  # It may now name the fault.
         self._connection.execute(alarm_points.update().where(unchanged).values(cleared_at=self._seen.time))
-        if hearing.closed_at is None:
-            self._elect(hearing)
+        if entry.closed_at is None:
+            self._elect(entry)
 
     def explain(self, present: Mapping[str, _Row]) -> None:
         """Give a newly named machine fault the alarm of the symptom that came first, unless the fault has one."""
@@ -243,28 +243,30 @@ class _Point:
                 records.update(self._connection, alarm.id, **named, **account)
                 if alarm.seen:
                     records.change(self._connection, alarm.id, "alarm.raised", **UNSEEN)
+                else:
+                    records.announce(self._connection, alarm.id, "alarm.diagnosed")
                 return
 
-    def hear(self, concern: Concern, hearing: _Row | None) -> None:
-        """`hearing` is the alarm under which the point last reported this concern."""
-        fits = hearing is not None and self._belongs(hearing, concern)
-        if hearing is not None and fits and hearing.closed_at and not _outgrows(hearing, concern, self._seen.time):
-            if hearing.strength is None:
-                self._note(hearing.id, strength=concern.strength)
+    def show(self, concern: Concern, entry: _Row | None) -> None:
+        """`entry` is the alarm under which the point last reported this concern."""
+        fits = entry is not None and self._belongs(entry, concern)
+        if entry is not None and fits and entry.closed_at and not _outgrows(entry, concern, self._seen.time):
+            if entry.strength is None:
+                self._note(entry.id, strength=concern.strength)
             return
         fitting = [alarm for alarm in _of_machine(self._connection, self._asset) if self._belongs(alarm, concern)]
-        if hearing is not None and fits:
-            fitting.append(hearing)
+        if entry is not None and fits:
+            fitting.append(entry)
 
         def closeness(alarm: _Row) -> tuple[bool, bool, bool, bool, int]:
-            named, own = bool(concern.fault), hearing is not None and alarm.id == hearing.id
+            named, own = bool(concern.fault), entry is not None and alarm.id == entry.id
             return alarm.closed_at is None, named and alarm.fault == concern.fault, own, bool(alarm.fault), alarm.id
 
         alarm = max(fitting, key=closeness, default=None)
-        if hearing is not None and (alarm is None or alarm.closed_at or alarm.id != hearing.id):
-            self.clear(hearing)
+        if entry is not None and (alarm is None or alarm.closed_at or alarm.id != entry.id):
+            self.clear(entry)
         if alarm is None:
-            self._raise(concern, None if hearing is None else hearing.id)
+            self._raise(concern, None if entry is None else entry.id)
         elif alarm.closed_at is None:
             self._join(alarm, concern)
         elif fits or self._exceeds(alarm, concern):
@@ -276,7 +278,7 @@ class _Point:
         """Whether it fits, or defers to another point that names the alarm's fault.
 
         An ISO zone does, to a fault that raises it, and an unexplained rise, to the machine fault that was named for it
-        while a point still hears it as that rise. So does the weaker of two faults that raise the same indicators.
+        while a point still shows it as that rise. So does the weaker of two faults that raise the same indicators.
         """
         if _fits(alarm, concern):
             return not self._had_another_cause(alarm, concern)
@@ -284,10 +286,10 @@ class _Point:
         symptom = (rise or _raises_its_zone(self._asset, alarm, concern)) and not alarm.closed_at
         if not (symptom or any(alarm.fault in rivals and concern.fault in rivals for rivals in GROUPS.values())):
             return False
-        hearing = [one for one in _points(self._connection, alarm.id) if not one.cleared_at]
-        if rise and all(one.concern != concern.key for one in hearing):
+        showing = [one for one in _points(self._connection, alarm.id) if not one.cleared_at]
+        if rise and all(one.concern != concern.key for one in showing):
             return False
-        naming = [one for one in hearing if one.fault == alarm.fault]
+        naming = [one for one in showing if one.fault == alarm.fault]
         return all(one.asset_id != self._asset.id for one in naming) and any(
             symptom or one.strength >= concern.strength for one in naming
         )
@@ -303,7 +305,7 @@ class _Point:
         return (concern.condition, alarm.severity) == ("critical", "warning") or concern.strength > strongest
 
     def _raise(self, concern: Concern, follows: int | None, fault: str | None = None, *, inherit: bool = False) -> None:
-        """With `inherit`, the new alarm takes over the points that still hear the closed one that it follows."""
+        """With `inherit`, the new alarm takes over the points that still show the closed one that it follows."""
         values = self._account(concern) | {
             "asset_id": self._asset.id,
             "kind": concern.kind,
@@ -319,7 +321,7 @@ class _Point:
         alarm_id = self._connection.execute(alarms.insert().returning(alarms.c.id), values).scalar_one()
         self._enter(alarm_id, concern)
         if inherit and follows:
-            still = (alarm_points.c.alarm_id == follows) & _HEARD
+            still = (alarm_points.c.alarm_id == follows) & SHOWN
             for point in self._connection.execute(sa.select(alarm_points).where(still)).all():
                 again = {"alarm_id": alarm_id, "since": self._seen.time, "until": None}
                 self._connection.execute(alarm_points.insert(), point._asdict() | again)
@@ -345,6 +347,8 @@ class _Point:
             records.change(self._connection, alarm.id, "alarm.critical", **critical, **UNSEEN)
         elif ((elsewhere or named) and alarm.seen) or (cleared_at and self._seen.time - cleared_at >= NEWS_AFTER):
             records.change(self._connection, alarm.id, "alarm.raised", **UNSEEN)
+        elif named:
+            records.announce(self._connection, alarm.id, "alarm.diagnosed")
 
     def _elect(self, alarm: _Row) -> bool:
         """Keep an alarm at its strongest point, and say whether that is now on another bearing."""
@@ -390,7 +394,7 @@ class _Point:
         """The columns of an alarm that this reading can fill."""
         seen, of_wear = self._seen, concern.kind == "degradation"
         return self._critical(concern) | {
-            "reason": concern.reason,
+            "reason": concern.explanation,
             "diagnosis": self._diagnosis(),
             "evidence": seen.evidence,
             "indicator": seen.indicator if of_wear else None,
@@ -398,7 +402,7 @@ class _Point:
         }
 
     def _critical(self, concern: Concern) -> dict[str, Any]:
-        critical = {"critical_reason": concern.reason, "critical_diagnosis": self._diagnosis()}
+        critical = {"critical_reason": concern.explanation, "critical_diagnosis": self._diagnosis()}
         return critical if concern.condition == "critical" else {}
 
     def _diagnosis(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def relabel(runtime: Runtime, connection: sa.Connection, actor: str, alarm_id: i
 def file_alarm(runtime: Runtime, actor: str, alarm: Alarm, closing: Closing) -> str | None:
     """Name the data set that its waveforms went into, if any did. Filing them a second time adds nothing.
 
-    They are those of the strongest point's bearing. What other points heard of it is no example of their own.
+    They are those of the strongest point's bearing. What other points showed of it is no example of their own.
     """
     if not (closing.finding and closing.confirmed):
         return None
@@ -72,7 +72,7 @@ def file_alarm(runtime: Runtime, actor: str, alarm: Alarm, closing: Closing) -> 
 
 
 def _span(connection: sa.Connection, point: sa.Row[*tuple[Any, ...]]) -> list[sa.ColumnElement[bool]]:
-    """While a point heard an open alarm. That of a machine fault or a limit ends where another fault begins."""
+    """While a point showed an open alarm. That of a machine fault or a limit ends where another fault begins."""
     next_fault = (
         sa.select(sa.func.min(alarm_points.c.since))
         .join(alarms)
@@ -100,9 +100,9 @@ def file_baseline(runtime: Runtime, actor: str, asset_id: str, dataset: str) -> 
         joined = _kept(
             connection, asset, waveforms.c.time > after, sa.case((readings.c.flags.is_(None), ever), else_=flagged)
         )
-        heard = sa.select(sa.func.min(alarms.c.change_point)).join(alarm_points, alarm_points.c.alarm_id == alarms.c.id)
-        heard = heard.where(alarm_points.c.asset_id == asset_id, alarm_points.c.since > after, alarms.c.kind != "limit")
-        began = connection.scalar(heard.where(~alarms.c.confirmed | (alarms.c.finding != NORMAL)))
+        shown = sa.select(sa.func.min(alarms.c.change_point)).join(alarm_points, alarm_points.c.alarm_id == alarms.c.id)
+        shown = shown.where(alarm_points.c.asset_id == asset_id, alarm_points.c.since > after, alarms.c.kind != "limit")
+        began = connection.scalar(shown.where(~alarms.c.confirmed | (alarms.c.finding != NORMAL)))
         found = archive.pick(connection, asset_id, [archive.ticks(row["time"]) for _, row in joined])
     if asset.health.baseline_progress < 1 or asset.state.reassessment.needed:
         raise ConflictError("The baseline is not complete, so it is not known to be normal. Send more readings first.")

@@ -9,16 +9,22 @@ import sqlalchemy as sa
 
 from app.alarms.schemas import Alarm, AlarmPoint, Note
 from app.alarms.tables import alarm_notes, alarm_points, alarms
-from app.core.bearings import NORMAL
+from app.core.bearings import NORMAL, UNKNOWN
 from app.core.faults.bearing import PARTS
-from app.core.faults.findings import BEARING
+from app.core.faults.findings import ABNORMAL, BEARING
 from app.core.faults.groups import MODES
+from app.core.faults.names import heading, phrase
+from app.core.monitoring.names import quantity, trouble
 from app.errors import NotFoundError
 from app.machines.tables import assets
 from app.machines.times import NOW
 from app.platform.events.outbox import EventType, publish
 
 OPEN = alarms.c.closed_at.is_(None)
+SHOWN = alarm_points.c.cleared_at.is_(None)
+"""Of a row of `alarm_points`: its point shows the fault now."""
+STILL_SHOWN = sa.exists().where(alarm_points.c.alarm_id == alarms.c.id, SHOWN)
+"""Of an alarm: one of its points does."""
 STATE = sa.case(
     (alarms.c.closed_at.is_not(None), "closed"),
     (alarms.c.shelved_until > NOW, "shelved"),
@@ -33,7 +39,7 @@ _POINTS = sa.select(*(column for column in alarm_points.c if column.name != "acc
 def look_up(connection: sa.Connection, alarm_id: int) -> Alarm:
     row = connection.execute(ALARMS.where(alarms.c.id == alarm_id)).mappings().first()
     if row is None:
-        raise NotFoundError(f"There is no alarm {alarm_id}. GET /v1/alarms lists them.")
+        raise NotFoundError(f"There is no alarm {alarm_id}.")
     return as_alarms(connection, [row])[0]
 
 
@@ -50,13 +56,22 @@ def as_alarms(connection: sa.Connection, rows: Sequence[sa.RowMapping]) -> list[
     return [_alarm(row, points[row["id"]], notes[row["id"]]) for row in rows]
 
 
+def title(alarm: Alarm) -> str:
+    """What it is about: the confirmed finding, or else the fault, a class of the user's own model, or the symptom."""
+    if alarm.confirmed and alarm.finding:
+        return heading(alarm.finding)
+    verdict = alarm.critical_diagnosis or alarm.diagnosis
+    own = verdict.confidence and verdict.label not in (NORMAL, UNKNOWN, ABNORMAL, *PARTS, *MODES)
+    return trouble(alarm.fault or (verdict.label if own and alarm.kind == "degradation" else None), alarm.name)
+
+
 def standing(point: sa.Row[*tuple[Any, ...]]) -> tuple[bool, bool, bool, float]:
     """Highest for the strongest of an alarm's points. A rise that names no fault may have another cause."""
     return point.cleared_at is None, point.fault is not None, point.severity == "critical", point.strength or 0.0
 
 
 def cleared_at(points: Sequence[sa.Row[*tuple[Any, ...]]]) -> datetime | None:
-    """When the last of an alarm's points stopped hearing it."""
+    """When the last of an alarm's points stopped showing it."""
     times = [point.cleared_at for point in points]
     return max(times) if times and all(times) else None
 
@@ -99,7 +114,7 @@ def _advice(alarm: Alarm, settings: Mapping[str, Any]) -> str:
     if alarm.state == "closed" and alarm.cleared_at:
         return "Nothing more is needed under this alarm."
     if alarm.cleared_at:
-        return f"No point hears it any more; check {alarm.asset_id}, and then close the alarm."
+        return f"No point shows it any more; check {alarm.asset_id}, and then close the alarm."
     action = _action(alarm, fault, settings)
     return f"The alarm is closed, but its cause is still there. {action}" if alarm.state == "closed" else action
 
@@ -109,14 +124,17 @@ def _action(alarm: Alarm, fault: str | None, settings: Mapping[str, Any]) -> str
     when = "as soon as the machine can stop" if critical else "at the next stop"
     if fault in PARTS:
         bearing = " ".join(filter(None, ("the", settings.get("bearing"), "bearing at", alarm.position or point)))
-        others = " The other points hear the same damage." if len(alarm.points) > 1 else ""
+        others = " The other points show the same damage." if len(alarm.points) > 1 else ""
         return f"Replace {bearing} {when}{'' if fault == BEARING else f': {PARTS[fault]} is damaged'}.{others}"
     if fault in MODES:
         return f"At {point}, {MODES[fault].ACTION}.{' Do it now: it is critical.' if critical else ''}"
     if fault:
         return f"Repair what was found at {point} {when}: {fault}."
     if alarm.name:
-        return f"Find why {alarm.name} has changed at {point}, {'now' if critical else 'before it becomes critical'}."
+        label = (alarm.critical_diagnosis or alarm.diagnosis).label
+        hint = f" One reading points to {phrase(label)}." if label in (*PARTS, *MODES) else ""
+        urgency = "now" if critical else "before it becomes critical"
+        return f"{quantity(alarm.name).words} has changed at {point}: find out why {urgency}.{hint}"
     if critical:
         return f"Inspect the bearing at {alarm.position or point} now: its vibration is far over its baseline."
     return f"Check the lubrication at {alarm.position or point}, and measure more often."

@@ -32,7 +32,7 @@ def list_alarms(runtime: CurrentRuntime, query: Annotated[AlarmQuery, Query()]) 
 
 @router.get("/assets/{asset_id}/alarms")
 def list_asset_alarms(runtime: CurrentRuntime, asset_id: Name, query: Annotated[AlarmQuery, Query()]) -> Page[Alarm]:
-    """The alarms that one point hears or has heard, oldest first."""
+    """The alarms that one point shows or has shown, oldest first."""
     return service.list_alarms(runtime, query, asset_id)
 
 

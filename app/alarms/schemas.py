@@ -30,14 +30,14 @@ class Note(BaseModel):
 
 
 class AlarmPoint(BaseModel):
-    """A point that hears an alarm's fault, as it last reported while the alarm was open."""
+    """A point that shows an alarm's fault, as it last reported while the alarm was open."""
 
     asset_id: str
     severity: Severity
     fault: str | None = Field(description="What this point can tell by itself.")
     strength: float | None = Field(description="In dB, to compare the points by.")
     since: datetime
-    cleared_at: datetime | None = Field(description="When it stopped hearing it.")
+    cleared_at: datetime | None = Field(description="When it stopped showing it.")
 
 
 class Alarm(BaseModel):
@@ -47,12 +47,12 @@ class Alarm(BaseModel):
     asset_id: str = Field(description="The point where the fault is strongest.")
     machine: str | None
     position: str | None = Field(description="That point's bearing.")
-    points: list[AlarmPoint] = Field(description="All that have heard it, that one first.")
+    points: list[AlarmPoint] = Field(description="All that have shown it, that one first.")
     kind: ConcernKind = Field(description="`degradation` is a bearing's wear.")
     name: str | None = Field(description="The value that is over its limit, or that rose with no known cause.")
     advice: str = Field(description="What to do now, and where.")
     follows: int | None = Field(description="The earlier alarm that this trouble had.")
-    cleared_at: datetime | None = Field(description="Since when no point has heard it.")
+    cleared_at: datetime | None = Field(description="Since when no point has shown it.")
     severity: Severity = Field(description="The worst that it has been.")
     state: AlarmState = Field(description="It stays open until a person closes it, even if the vibration eases.")
     raised_at: datetime
@@ -63,7 +63,7 @@ class Alarm(BaseModel):
     indicator: float | None
     threshold: float | None
     zone: Zone | None = Field(description="The ISO zone when it was raised.")
-    diagnosis: ReadingDiagnosis = Field(description="Of the reading at which `asset_id` first heard it, which is kept.")
+    diagnosis: ReadingDiagnosis = Field(description="Of the kept reading at which `asset_id` first showed it.")
     evidence: dict[str, Any] | None = Field(description="In that reading, as `/v1/diagnose` gives it.")
     critical_reason: str | None
     critical_diagnosis: ReadingDiagnosis | None = Field(description="Of the reading that made it critical.")

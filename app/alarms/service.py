@@ -8,11 +8,12 @@ from typing import Any, TypeAlias, get_args
 import sqlalchemy as sa
 
 from app.alarms import episodes, filing, records
-from app.alarms.records import ALARMS, OPEN, STATE
+from app.alarms.records import ALARMS, OPEN, SHOWN, STATE, STILL_SHOWN
 from app.alarms.schemas import Alarm, AlarmQuery, Closing, NoteAction, Remark, Replacement, Severity, Shelving
 from app.alarms.tables import alarm_notes, alarm_points, alarms
 from app.core.bearings import NORMAL
 from app.core.faults.findings import MACHINE_FAULTS
+from app.core.faults.names import phrase
 from app.errors import ConflictError, InvalidInputError
 from app.machines import maintenance, state
 from app.machines.service import status
@@ -26,7 +27,6 @@ from app.platform.storage.database import take_turn
 from app.platform.storage.paging import Page, Paging, page_of
 
 _Points: TypeAlias = dict[str, AssetRecord]
-_HEARD = alarm_points.c.cleared_at.is_(None)
 
 
 def get(runtime: Runtime, alarm_id: int) -> Alarm:
@@ -35,7 +35,7 @@ def get(runtime: Runtime, alarm_id: int) -> Alarm:
 
 
 def list_alarms(runtime: Runtime, query: AlarmQuery, asset_id: str | None = None) -> Page[Alarm]:
-    """The fleet's, newest first; or those that one asset hears, in the order in which they were raised."""
+    """The fleet's, newest first; or those that one asset shows, in the order in which they were raised."""
     wanted = {alarms.c[name]: getattr(query, name) for name in ("severity", "kind", "fault")}
     wanted[assets.c.machine] = query.machine
     chosen = ALARMS.where(*(column == value for column, value in wanted.items() if value))
@@ -57,9 +57,8 @@ def open_on(connection: sa.Connection, machine: str) -> list[Alarm]:
 def list_outstanding(runtime: Runtime, paging: Paging, machine: str | None = None) -> Page[Alarm]:
     """Those that are open, or were closed with their cause still there and have no successor. The critical first."""
     later = alarms.alias()
-    heard = sa.exists().where(alarm_points.c.alarm_id == alarms.c.id, _HEARD)
     followed = alarms.c.id.in_(sa.select(later.c.follows).where(later.c.follows.is_not(None)))
-    chosen = ALARMS.where(OPEN | (heard & ~followed), *([assets.c.machine == machine] if machine else []))
+    chosen = ALARMS.where(OPEN | (STILL_SHOWN & ~followed), *([assets.c.machine == machine] if machine else []))
     with runtime.db.read() as connection:
         return _page(connection, chosen, [alarms.c.severity, alarms.c.id], paging)
 
@@ -142,11 +141,11 @@ def replace_bearing(runtime: Runtime, actor: str, asset_id: str, replacement: Re
         if asset_id not in points:
             raise state.missing(asset_id)
         present = _alarms_of_bearing(connection, asset_id, points, replacement)
-        hearers = {point.asset_id for alarm in present for point in alarm.points if not point.cleared_at}
-        if [alarm.id for alarm in present] != [alarm.id for alarm in worn] or not hearers <= points.keys():
+        showing = {point.asset_id for alarm in present for point in alarm.points if not point.cleared_at}
+        if [alarm.id for alarm in present] != [alarm.id for alarm in worn] or not showing <= points.keys():
             raise ConflictError("The bearing's alarms changed just now. Look at them, then send this again.")
         replaced = _on_bearing(asset_id, points)
-        for point_id in sorted(hearers | replaced):
+        for point_id in sorted(showing | replaced):
             wear = (alarm_points.c.asset_id == point_id) & (alarm_points.c.concern == "degradation")
             _clear(connection, points[point_id], wear)
         for alarm in present:
@@ -154,13 +153,15 @@ def replace_bearing(runtime: Runtime, actor: str, asset_id: str, replacement: Re
                 _settle(runtime, connection, actor, alarm, points, replacement, "close", dataset)
             elif alarm.state != "closed":
                 _settle(runtime, connection, actor, alarm, points, Closing(note=replacement.note), "close", None)
-        note = ". ".join(filter(None, (replacement.finding and f"Found: {replacement.finding}", replacement.note)))
+        note = ". ".join(
+            filter(None, (replacement.finding and f"Finding: {phrase(replacement.finding)}", replacement.note))
+        )
         for point_id in sorted(replaced):
             maintenance.replace_bearing(connection, actor, points[point_id], replacement.time, note or None)
-        for point_id in sorted(hearers - replaced):
-            heard = f"It heard the bearing that was replaced at {asset_id}."
-            maintenance.replace_bearing(connection, actor, points[point_id], replacement.time, heard, own=False)
-        _save(connection, [points[point_id] for point_id in hearers | replaced])
+        for point_id in sorted(showing - replaced):
+            cause = f"It picked up the bearing that was replaced at {asset_id}."
+            maintenance.replace_bearing(connection, actor, points[point_id], replacement.time, cause, own=False)
+        _save(connection, [points[point_id] for point_id in showing | replaced])
     maintenance.settle(runtime)
     return status(runtime, asset_id)
 
@@ -184,8 +185,8 @@ def _conclude(runtime: Runtime, actor: str, alarm_id: int, closing: Closing, act
     with _locked(runtime, alarm_id) as (connection, points, alarm):
         _refuse_concluded(alarm, closing, action)
         if closing.confirmed and closing.finding == NORMAL and alarm.kind != "limit":
-            heard = sa.select(alarm_points).where(alarm_points.c.alarm_id == alarm_id, _HEARD)
-            for point in connection.execute(heard).all():
+            shown = sa.select(alarm_points).where(alarm_points.c.alarm_id == alarm_id, SHOWN)
+            for point in connection.execute(shown).all():
                 asset = points[point.asset_id]
                 maintenance.dismiss(connection, actor, asset, point.concern)
                 _clear(connection, asset, (alarm_points.c.alarm_id == alarm_id) & (alarm_points.c.asset_id == asset.id))
@@ -229,9 +230,9 @@ def _settle(
 
 
 def _clear(connection: sa.Connection, asset: AssetRecord, which: sa.ColumnElement[bool]) -> None:
-    """Note that a point stopped hearing these alarms after its last reading."""
+    """Note that a point stopped showing these alarms after its last reading."""
     cleared_at = asset.health.last_reading_at or now()
-    connection.execute(alarm_points.update().where(which, _HEARD).values(cleared_at=cleared_at))
+    connection.execute(alarm_points.update().where(which, SHOWN).values(cleared_at=cleared_at))
 
 
 def _save(connection: sa.Connection, changed: Collection[AssetRecord]) -> None:
@@ -246,13 +247,13 @@ def _on_bearing(asset_id: str, points: _Points) -> set[str]:
 
 
 def _alarms_of_bearing(connection: sa.Connection, asset_id: str, points: _Points, found: Replacement) -> list[Alarm]:
-    """The alarms of wear, open or still heard, that replacing a point's bearing ends. Newest first.
+    """The alarms of wear, open or still shown, that replacing a point's bearing ends. Newest first.
 
     One that is strongest at another point is left alone only if both say which bearing they are on. But damage need not
-    be loudest where it is: found in a bearing with no alarm of its own, it is the cause of one that was heard there.
+    be loudest where it is: found in a bearing with no alarm of its own, it is the cause of one that was shown there.
     """
     on_bearing = _on_bearing(asset_id, points)
-    live = OPEN | sa.exists().where(alarm_points.c.alarm_id == alarms.c.id, _HEARD)
+    live = OPEN | STILL_SHOWN
     chosen = ALARMS.where(alarms.c.kind == "degradation", _listed_under(on_bearing), live).order_by(alarms.c.id.desc())
     listed = records.as_alarms(connection, connection.execute(chosen).mappings().all())
     placed = points[asset_id].settings.position
@@ -281,7 +282,7 @@ def _lock(connection: sa.Connection, ids: Collection[str]) -> _Points:
 
 @contextmanager
 def _locked(runtime: Runtime, alarm_id: int) -> Iterator[tuple[sa.Connection, _Points, Alarm]]:
-    """Lock every point that hears an alarm or could come to."""
+    """Lock every point that shows an alarm or could come to."""
     with runtime.db.write() as connection:
         alarm = records.look_up(connection, alarm_id)
         ids = [*_ids_on_machine(connection, alarm.asset_id), *(point.asset_id for point in alarm.points)]

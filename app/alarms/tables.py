@@ -37,7 +37,7 @@ alarms = sa.Table(
     sqlite_autoincrement=True,  # An id that went out in a webhook must never name another alarm.
 )
 
-# Every point that hears an alarm's fault, the strongest among them.
+# Every point that shows an alarm's fault, the strongest among them.
 alarm_points = sa.Table(
     "alarm_points",
     metadata,
@@ -49,7 +49,7 @@ alarm_points = sa.Table(
     sa.Column("severity", sa.Text, nullable=False),
     sa.Column("fault", sa.Text),
     sa.Column("strength", sa.Double),
-    sa.Column("cleared_at", Instant),  # The reading at which the point stopped hearing it.
+    sa.Column("cleared_at", Instant),  # The reading at which the point stopped showing it.
     sa.Column("until", Instant),  # The point's last reading when the alarm was closed.
     sa.Column("account", Json),  # The alarm's own reasons, diagnoses and evidence, should this point be the strongest.
 )

@@ -103,11 +103,6 @@ def show_signal(asset: AssetRecord, reading: Measured, assessment: Assessment) -
     _show_data_state(asset, *found, reading.time)
 
 
-def monitored(asset: AssetRecord, assessment: Assessment) -> Monitored:
-    concerns = assessment.concerns
-    return Monitored.of(concerns, asset.channels.channel_of(concerns[0].key, asset.limits) if concerns else None)
-
-
 def observation(asset: AssetRecord, time: datetime, assessment: Assessment, seen: Diagnosed | None) -> Observation:
     """What the alarms are to be told, which is noted as told."""
     asset.state.reported = _signature(assessment.concerns)
@@ -259,7 +254,7 @@ class Update:
 
     def _diagnose(self, delivery: Delivery, reading: Measured, assessment: Assessment) -> Diagnosed | None:
         asset = self.asset
-        if seen := delivery.diagnosed(self._runtime, asset.settings.model, reading, monitored(asset, assessment)):
+        if seen := delivery.diagnosed(self._runtime, asset.settings.model, reading, Monitored.of(assessment.concerns)):
             asset.health.diagnosis = seen.diagnosis
         return seen
 

@@ -32,7 +32,7 @@ from app.readings.measuring import Flags, Measured, observe
 from app.readings.points import Point
 from app.readings.tables import checkpoints, readings
 from app.readings.tables import waveforms as kept
-from app.readings.verdicts import Diagnosed
+from app.readings.verdicts import Diagnosed, Monitored
 
 _FREE_READINGS, _READINGS_PER_LATE = 500, 20
 """A request assesses history itself if that takes no more readings than the first, and the second for each late one."""
@@ -302,7 +302,7 @@ class _Reassessment:
             asset.health.diagnosis = None
             return None
         acquisition = waveforms.acquisition_of(self._runtime, row, asset)
-        monitored = assessment.monitored(asset, seen)
+        monitored = Monitored.of(seen.concerns)
         diagnosed = verdicts.diagnose(self._runtime, asset.settings.model, row["time"], acquisition, monitored)
         asset.health.diagnosis = diagnosed.diagnosis
         return diagnosed

@@ -31,7 +31,7 @@ def submit(runtime: Runtime, asset_id: str, delivery: Delivery) -> Future[Stored
         delivery.speeds = neighbours.speeds(connection, asset, unmeasured)
     if sampled := [one for one in delivery.measured(runtime, asset.settings) if one.sampled]:
         concerns = asset.health.concerns  # Most readings leave them as they are.
-        expected = Monitored.of(concerns, concerns[0].channel if concerns else None)
+        expected = Monitored.of(concerns)
         delivery.diagnosed(runtime, asset.settings.model, sampled[-1], expected)
     return runtime.part(_Writer).submit(asset_id, delivery)
 

@@ -105,13 +105,9 @@ class Channels:
 
     def standing(self, limits: Limits) -> Standing:
         """The point's condition: its worst channel's. Each concern is the one of the channel that shows it most."""
-        if concerns := worst_first(_named(name, one) for name, one in self._concerns(limits).values()):
-            return Standing(concerns[0].condition, concerns[0].reason, concerns)
+        if concerns := worst_first(one._replace(channel=name or None) for name, one in self._concerns(limits).values()):
+            return Standing(concerns[0].condition, concerns[0].explanation, concerns)
         return min((self._standing(name, limits) for name in self._sent), key=lambda one: one.condition != "normal")
-
-    def channel_of(self, key: str, limits: Limits) -> str | None:
-        """The named channel that shows the concern with this key most."""
-        return self._concerns(limits)[key][0] or None
 
     def statuses(self, limits: Limits) -> dict[str, ChannelStatus]:
         """Of each named channel of the last reading."""
@@ -281,10 +277,6 @@ class Channels:
 
 def _degradation(concerns: Iterable[Concern]) -> bool:
     return any(one.kind == "degradation" for one in concerns)
-
-
-def _named(channel: str, concern: Concern) -> Concern:
-    return concern._replace(reason=f"{concern.reason} Channel {channel!r} shows it most.") if channel else concern
 
 
 def _leading(each: Mapping[str, Assessment]) -> Assessment:

@@ -188,12 +188,22 @@ def _findings(points: Sequence[Status]) -> list[MachineFinding]:
                 "urgent" if one.condition == "critical" else "plan" if one.fault or one.name else "watch"
             )
             sign = MachineFinding(
-                fault=one.fault, name=one.name, severity=severity, reason=one.reason, points=[point.id]
+                fault=one.fault,
+                name=one.name,
+                severity=severity,
+                reason=one.reason,
+                points=[point.id],
+                channel=one.channel,
             )
             signs.append((one.strength, sign))
         if (seen := point.diagnosis) and seen.severity and seen.label in (*BEARING_FAULTS, *MACHINE_FAULTS):
             sign = MachineFinding(
-                fault=seen.label, name=None, severity=seen.severity, reason=seen.advice, points=[point.id]
+                fault=seen.label,
+                name=None,
+                severity=seen.severity,
+                reason=seen.advice,
+                points=[point.id],
+                channel=seen.channel,
             )
             signs.append((-math.inf, sign))
     signs.sort(key=lambda sign: sign[0], reverse=True)

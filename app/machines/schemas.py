@@ -91,6 +91,7 @@ class MachineFinding(BaseModel):
     severity: Severity
     reason: str | None
     points: list[str] = Field(description="The strongest first.")
+    channel: str | None = Field(description="The one of the strongest point that shows it most.")
 
 
 class Machine(BaseModel):

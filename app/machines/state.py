@@ -173,11 +173,7 @@ class AssetRecord:
         self.show_condition(standing.condition, time)
         health.reason = standing.reason
         health.concerns = [
-            ConcernStatus(
-                **one._asdict(),
-                since=min(datetime.fromtimestamp(one.since_s, UTC), time),
-                channel=self.channels.channel_of(one.key, self.limits),
-            )
+            ConcernStatus(**one._asdict(), since=min(datetime.fromtimestamp(one.since_s, UTC), time))
             for one in standing.concerns
         ]
         bearing = next((one for one in health.concerns if one.kind == "degradation"), None)

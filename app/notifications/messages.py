@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 from urllib.parse import quote
 
+from app.alarms import records
 from app.alarms.schemas import Alarm
-from app.core.bearings import FAULTS, NORMAL
-from app.core.faults.findings import ABNORMAL, BEARING, MACHINE_FAULTS
+from app.core.faults.names import heading
 from app.errors import NotFoundError
 from app.machines.service import status
 from app.machines.status import Status
@@ -23,12 +23,6 @@ from app.platform.wording import counted, duration
 Tone: TypeAlias = Literal["info", "success", "warning", "failure"]
 """Apprise's notification type, which sets the colour or the priority."""
 
-_FAULT_NAMES = (
-    {part: f"bearing fault ({part.replace('_', ' ')})" for part in FAULTS}
-    | {fault: fault for fault in MACHINE_FAULTS}
-    | {fault: f"{fault} fault" for fault in (BEARING, "gear", "belt", "electrical")}
-    | {"lubrication": "poor lubrication", ABNORMAL: "abnormal vibration", NORMAL: "no fault"}
-)
 _BLIND_STATES = {"no_data": "readings overdue", "sensor_fault": "sensor fault", "suspect": "readings suspect"}
 _MOST_POINTS_LISTED = 20
 _INERT_IN_A_TITLE = str.maketrans("<>[]", "()()")
@@ -45,19 +39,20 @@ class Message:
 def of_alarm(runtime: Runtime, event: Mapping[str, Any]) -> Message:
     """The message for an `alarm.*` event. All is as it was then, apart from the time left."""
     alarm, happened = Alarm.model_validate(event["data"]), event["type"].removeprefix("alarm.")
-    fault = _fault_name(alarm.fault) or _symptom(alarm)
+    fault = records.title(alarm)
     others = [point.asset_id for point in alarm.points if point.asset_id != alarm.asset_id and not point.cleared_at]
+    position = f" ({alarm.position})" if alarm.position not in (None, alarm.asset_id) else ""
     facts = {
         "Machine": alarm.machine,
-        "Fault": fault,
-        "Strongest at" if others else "Point": alarm.asset_id + (f" ({alarm.position})" if alarm.position else ""),
-        "Also heard at": ", ".join(others[:_MOST_POINTS_LISTED]),
+        "Finding" if alarm.confirmed else "Fault": fault,
+        "Strongest at" if others else "Point": alarm.asset_id + position,
+        "Also seen at": ", ".join(others[:_MOST_POINTS_LISTED]),
     }
     subject = f"{alarm.machine or alarm.asset_id}: {fault}"
     page = f"/alarms/{alarm.id}"
     if happened in {"acknowledged", "shelved", "closed"}:
-        lines = _lines(facts | _handling(alarm, event["timestamp"]))
-        tone: Tone = "success" if happened == "closed" else "info"
+        lines = _lines(facts | {"What to do": alarm.advice} | _handling(alarm, event["timestamp"]))
+        tone: Tone = "info" if happened != "closed" else "success" if alarm.cleared_at else "warning"
         return _message(runtime.settings, f"{happened.capitalize()}: {subject}", lines, page, tone)
     diagnosis = alarm.critical_diagnosis or alarm.diagnosis
     zone = f", ISO zone {diagnosis.zone}" if diagnosis.zone else ""
@@ -69,7 +64,7 @@ def of_alarm(runtime: Runtime, event: Mapping[str, Any]) -> Message:
         "Why": alarm.critical_reason or alarm.reason,
         "Velocity": f"{diagnosis.velocity_mm_s:.1f} mm/s RMS{zone}" if diagnosis.velocity_mm_s else None,
     }
-    title = f"{alarm.severity.capitalize()}: {subject}"
+    title = f"{alarm.severity.capitalize()}{', cause found' if happened == 'diagnosed' else ''}: {subject}"
     return _message(
         runtime.settings, title, _lines(facts), page, "failure" if alarm.severity == "critical" else "warning"
     )
@@ -115,14 +110,14 @@ def test(settings: Settings, name: str) -> Message:
 
 def _handling(alarm: Alarm, timestamp: str) -> dict[str, str | None]:
     """What a person has done to an alarm."""
-    finding = _fault_name(alarm.finding)
     return {
         "Raised": _moment(alarm.raised_at),
         "Acknowledged by": alarm.acknowledged_by,
         "Shelved until": _moment(alarm.shelved_until) if alarm.shelved_until and alarm.state == "shelved" else None,
         "Shelved by": alarm.shelved_by if alarm.state == "shelved" else None,
         "Closed by": alarm.closed_by,
-        "Found": finding and finding + ("" if alarm.confirmed else ", not confirmed"),
+        "Confirmed by": alarm.finding_by if alarm.confirmed else None,
+        "Suspected": heading(alarm.finding) if alarm.finding and not alarm.confirmed else None,
         "When": _moment(datetime.fromisoformat(timestamp)),
         "Latest note": next((f"{note.text} ({note.created_by or 'unsigned'})" for note in alarm.notes[-1:]), None),
     }
@@ -145,28 +140,18 @@ def _time_left(runtime: Runtime, alarm: Alarm) -> str | None:
     )
 
 
-def _symptom(alarm: Alarm) -> str:
-    """What an alarm is of, where no fault is known."""
-    return f"{alarm.name or 'vibration'} {'is over its limit' if alarm.kind == 'limit' else 'has risen'}"
-
-
-def _fault_name(label: str | None) -> str | None:
-    """A label with a physical meaning, in words. Any other is the user's own, and stays as it is."""
-    return label and _FAULT_NAMES.get(label, label)
-
-
 def _why_blind(point: Status) -> str:
     since = f" since {_moment(point.data_state_since)}" if point.data_state_since else ""
     return f"{_BLIND_STATES[point.data_state]}{since}. {point.data_reason or ''} Last condition: {point.condition}."
 
 
-def _listed(heading: str, points: list[Status], describe: Callable[[Status], str]) -> list[str]:
+def _listed(caption: str, points: list[Status], describe: Callable[[Status], str]) -> list[str]:
     """A line for each point, those in the worst condition first."""
     points = sorted(points, key=lambda point: (point.condition != "critical", point.condition != "warning"))
     lines = [f"{_place(point)}: {describe(point)}" for point in points[:_MOST_POINTS_LISTED]]
     if rest := points[_MOST_POINTS_LISTED:]:
         lines.append(f"And {len(rest):,} more.")
-    return [heading, *lines] if lines else []
+    return [caption, *lines] if lines else []
 
 
 def _place(point: Status) -> str:

@@ -1,6 +1,6 @@
 import re
 from datetime import datetime
-from typing import Annotated, get_args
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -9,6 +9,14 @@ from app.platform.events.outbox import AlarmEvent, EventType
 from app.platform.inputs import StrictModel
 from app.platform.names import Text
 
+ALARM_STATE_EVENTS: list[EventType] = [
+    "alarm.raised",
+    "alarm.critical",
+    "alarm.acknowledged",
+    "alarm.shelved",
+    "alarm.closed",
+]
+"""What a webhook is sent by default."""
 _RESERVED_HEADER = re.compile(
     r"host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|forwarded|(content|webhook|proxy)-.*"
     r"|x-(forwarded-.*|host|original-.*|rewrite-url|http-method.*|method-override)"
@@ -42,7 +50,7 @@ class Routing(StrictModel):
 
 
 class WebhookChange(Routing):
-    events: Annotated[list[EventType], _Once] = Field(list(get_args(AlarmEvent)), min_length=1, max_length=100)
+    events: Annotated[list[EventType], _Once] = Field(ALARM_STATE_EVENTS, min_length=1, max_length=100)
     headers: Annotated[dict[str, str], AfterValidator(_checked_headers)] = Field(
         {}, max_length=20, repr=False, description="Sent with each request. Their values are never shown."
     )
@@ -54,7 +62,7 @@ class NewWebhook(WebhookChange):
 
 class DestinationRouting(Routing):
     events: Annotated[list[AlarmEvent], _Once] = Field(
-        ["alarm.raised", "alarm.critical", "alarm.closed"], max_length=100
+        ["alarm.raised", "alarm.diagnosed", "alarm.critical", "alarm.closed"], max_length=100
     )
     blind_points: bool = Field(
         True, description="Also tell of points that cannot be monitored, whatever `severity` is."

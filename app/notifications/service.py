@@ -79,7 +79,7 @@ def change_webhook(runtime: Runtime, actor: str, webhook_id: str, change: Webhoo
 def test_webhook(runtime: Runtime, webhook_id: str) -> None:
     with runtime.db.write() as connection:
         if _lock(connection, webhook_id).disabled:
-            raise ConflictError(f"The webhook is disabled. POST /v1/webhooks/{webhook_id}/enable first.")
+            raise ConflictError("The webhook is disabled. Enable it first.")
         enqueue(connection, [webhook_id], "webhook.test", "", {})
 
 
@@ -216,5 +216,5 @@ def _lock(connection: sa.Connection, webhook_id: str) -> sa.Row[bool]:
     """Lock a webhook's row, and give its `disabled`."""
     query = sa.select(IS_DISABLED.label("disabled")).where(IS_WEBHOOK, destinations.c.id == webhook_id)
     if (row := connection.execute(query.with_for_update()).first()) is None:
-        raise NotFoundError(f"There is no webhook {webhook_id!r}. GET /v1/webhooks lists them.")
+        raise NotFoundError(f"There is no webhook {webhook_id!r}.")
     return row

@@ -32,10 +32,10 @@ class Monitored(NamedTuple):
     """The one that shows the worst trouble most."""
 
     @classmethod
-    def of(cls, concerns: Sequence[Concern | ConcernStatus], channel: str | None = None) -> Self:
+    def of(cls, concerns: Sequence[Concern | ConcernStatus]) -> Self:
         """From a point's concerns, the worst first."""
         trends = (trend_of(one.kind, one.fault, one.condition) for one in concerns)
-        return cls(next(filter(None, trends), None), channel)
+        return cls(next(filter(None, trends), None), concerns[0].channel if concerns else None)
 
 
 def trend_of(kind: ConcernKind, fault: str | None, condition: Condition) -> Trend | None:

@@ -185,7 +185,7 @@ def test_each_limit_has_its_own_alarm(train):
     train.report("nde", hot)
     train.report("pump", hot._replace(strength=5), rough)
     assert train.alarms("name", "asset_id") == [("temperature_c", "pump"), ("velocity_rms_mm_s", "pump")]
-    assert "temperature_c" in train.api.http.get("/alarms/1").text
+    assert "Temperature out of range" in train.api.http.get("/alarms/1").text
 
 
 def test_the_same_damage_on_another_bearing_is_news_once_it_is_clearly_the_stronger(train):
@@ -214,7 +214,7 @@ def test_clearing_shows_and_a_fault_that_comes_and_goes_does_not_flap(train):
         "2024-03-01T11:00:00Z",
         [("raised", 1)],
     )
-    assert "No point hears it" in alarm["advice"]
+    assert "No point shows it" in alarm["advice"]
     train.report("nde", other("unbalance", 5), hours=30)
     assert (train.alarms("state", "cleared_at"), train.events()) == ([("new", None)], [("raised", 1)] * 2)
 

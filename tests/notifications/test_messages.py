@@ -16,9 +16,11 @@ import trustme
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
+from app.alarms import episodes
+from app.core.monitoring import Concern
 from app.entry import housekeeping
 from app.entry.cli import main
-from app.machines import fleet
+from app.machines import fleet, state
 from app.machines.status import DataState
 from app.notifications import dispatcher, messages, transports
 from app.platform.events.outbox import publish
@@ -27,7 +29,7 @@ from app.platform.storage.columns import now
 from tests.support.in_process import refusal
 from tests.support.mailbox import PASSWORD, receiving_mail
 from tests.support.nodes import Site
-from tests.support.plant import FIELDS, Point
+from tests.support.plant import FIELDS, START, Point
 from tests.support.receiver import receiving
 
 CREW = "/v1/destinations/crew"
@@ -111,9 +113,9 @@ def test_an_alarms_life_is_mailed_to_those_whom_it_concerns(start, mailbox):
     assert mailbox.subjects("manager") == mailbox.subjects("crew")[1:]
     assert mailbox.subjects("fans") == []
     _, critical, closed = (mail for mail in mailbox.mails if mail["to"].startswith("crew"))
-    assert critical["subject"] == "Critical: Pümpe 7: bearing fault (outer race) (Mill)"
+    assert critical["subject"] == "Critical: Pümpe 7: Outer race damage (Mill)"
     facts = facts_of(critical)
-    assert (facts["Machine"], facts["Fault"]) == ("Pümpe 7", "bearing fault (outer race)")
+    assert (facts["Machine"], facts["Fault"]) == ("Pümpe 7", "Outer race damage")
     assert facts["Severity"].startswith("critical, since 2024-0")
     assert facts["Began"].startswith("2024-0")
     assert "bearing" in facts["What to do"]
@@ -122,8 +124,26 @@ def test_an_alarms_life_is_mailed_to_those_whom_it_concerns(start, mailbox):
     assert f"https://brinell.example/alarms/{alarm['id']}" in facts
     assert api.http.get(f"/alarms/{alarm['id']}").status_code == 200
     facts = facts_of(closed)
-    assert (facts["Found"], facts["Closed by"]) == ("bearing fault (cage)", "local")
-    assert "What to do" not in facts
+    assert (facts["Finding"], facts["Closed by"]) == ("Cage damage", "local")
+    assert closed["subject"] == "Closed: Pümpe 7: Cage damage (Mill)"
+    assert re.search("cause is still there. Replace .* the cage", facts["What to do"])
+    assert not [mail for mail in mailbox.mails if "dB" in mail.get_content()]  # A band's is not the indicator's.
+
+
+def test_a_cause_that_is_found_later_is_mailed_in_words(api, mailbox):
+    point = Point(api, machine="Fan")
+    zone = Concern("limit", None, "velocity_rms_mm_s", "warning", 0, "It is in zone C.", 1, "x")
+    for concerns in [zone], [zone, zone._replace(kind="machine", fault="belt", name=None, reason="It slaps.")]:
+        with api.runtime.db.write() as connection:
+            episodes.report(connection, state.lock(connection, point.name), episodes.Observation(START, concerns))
+    deliver(api)
+    assert mailbox.subjects("crew") == [
+        "Warning: Fan: Overall velocity out of range (Mill)",
+        "Warning, cause found: Fan: Belt fault (Mill)",
+    ]
+    symptom, cause = map(facts_of, mailbox.mails)
+    assert symptom["What to do"].startswith("Overall velocity has changed")
+    assert cause["Why"].count("Channel 'x' shows it most") == 1
 
 
 def test_an_overdue_point_is_told_of_and_so_is_its_return(api, mailbox):

@@ -139,7 +139,7 @@ def test_410_disables_a_webhook_and_enabling_it_loses_no_event(api, receiver, we
     announce(api, "second")
     listed = deliver(api, due=False)
     assert (listed["disabled"], listed["undelivered"], len(receiver.requests)) == (True, 2, 1)
-    assert "enable" in refusal(api.http.post(f"{path}/test"), 409)
+    assert "Enable it" in refusal(api.http.post(f"{path}/test"), 409)
 
     receiver.answer = lambda event: (200, {})
     api.call("POST", f"{path}/enable")

@@ -7,6 +7,7 @@ from app.core.bearings import NORMAL, UNKNOWN
 from app.core.faults.bearing import PARTS
 from app.core.faults.findings import ABNORMAL, BEARING, Anomaly, Finding, Severity, needs_repair, worst
 from app.core.faults.groups import MODES
+from app.core.faults.names import phrase
 
 _NOTHING_FOUND = "No sign of a fault; keep to the usual measuring interval."
 ACTIONS: dict[Severity, str] = {
@@ -18,12 +19,6 @@ _WHEN: dict[Severity, str] = {
     "watch": "Measure more often, and when it suits",
     "plan": "At the next stop",
     "urgent": "As soon as the machine can stop",
-}
-_NAMES = {
-    "gear": "a gear fault",
-    "belt": "a belt fault",
-    "electrical": "an electrical fault",
-    "lubrication": "poor lubrication",
 }
 
 
@@ -76,7 +71,7 @@ def _about_the_machine(fault: str, finding: Finding | None, trend: Trend | None)
     seen = finding.description if finding else "it has risen over several readings"
     action = finding.action if finding else MODES[fault].ACTION
     signs = "A sign" if severity == "watch" else "Clear signs"
-    return f"{signs} of {_NAMES.get(fault, fault)}: {seen}. {_WHEN[severity]}, {action}."
+    return f"{signs} of {phrase(fault)}: {seen}. {_WHEN[severity]}, {action}."
 
 
 def _about_the_bearing(label: str, findings: Sequence[Finding], trend: Trend | None) -> str | None:

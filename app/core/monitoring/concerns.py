@@ -26,6 +26,13 @@ class Concern(NamedTuple):
     """A sentence about the present."""
     strength: float
     """In dB. It grows with the trouble, and is highest at the point of a machine that is nearest to its source."""
+    channel: str | None = None
+    """The one that shows it most, of a point with named channels."""
+
+    @property
+    def explanation(self) -> str:
+        """`reason`, with the channel."""
+        return f"{self.reason} Channel {self.channel!r} shows it most." if self.channel else self.reason
 
     @property
     def key(self) -> str:

@@ -11,6 +11,7 @@ from app.core.bearings import FAULTS
 from app.core.dsp.levels import BANDS, band_edges_hz
 from app.core.faults.bearing import PARTS
 from app.core.faults.findings import BEARING, BEARING_FAULTS
+from app.core.faults.names import phrase
 from app.core.monitoring.change_point import Cusum, GradientRule
 from app.core.monitoring.concerns import CRITICAL, NORMAL, WARNING, Concern
 from app.core.monitoring.findings import Findings, strength_of
@@ -96,7 +97,7 @@ class AutoDetector:
         began_s = self.cusum.began_s(distance.value, distance.latest, threshold, self.gradient)
         self._blame(reading, findings, distance, level, held, began_s)
         if self.troubled:
-            self._describe(reading, findings, distance, held, breadth)
+            self._describe(reading, findings, distance, held)
             self.indicator.forget_healthy()  # What led up to it would teach the metric to discount this very damage.
         elif not self.high_readings:
             self.season.follow(seen.median_band, pace.slow)
@@ -187,18 +188,19 @@ class AutoDetector:
             part = findings.unanimous(FAULTS, pace)
         wear.fault = (part or wear.fault) if wear.level else None
 
-    def _describe(self, reading: Reading, findings: Findings, distance: Distance, held: int, breadth: float) -> None:
+    def _describe(self, reading: Reading, findings: Findings, distance: Distance, held: int) -> None:
+        """Reasons give no decibels: a band's would be taken for the health indicator's, which are on another scale."""
         measurement, wear, noise = reading.measurement, self.wear, self.noise
         if reading.saturated:
             reason = _SATURATED
         elif reading.seen.of_previous:
-            reason = f"Vibration is {reading.seen.median_band:.0f} dB over its level before the bearing was replaced."
+            reason = "Vibration is well over its level before the bearing was replaced."
         elif held == CRITICAL and CRITICAL in (wear.level, noise.level):
-            reason = f"Vibration is {breadth:.0f} dB over its healthy range, across the spectrum or overall."
+            reason = "Vibration is well over its healthy range, across the spectrum or overall."
         else:
             reason = _risen(distance.latest_leader, reading) if held else "Vibration is back within its healthy range."
         if noise.fault:
-            explanation = "" if wear.fault else f" No fault frequency shows, and the likely cause is {noise.fault}."
+            explanation = "" if wear.fault else f" The likely cause is {phrase(noise.fault)}."
             noise.describe(reading.pace, reason + explanation, strength_of(noise.fault, measurement))
         if wear.fault and not (held or reading.saturated):
             showing = findings.lasting(BEARING_FAULTS, WATCH, reading.pace)
@@ -234,7 +236,7 @@ def _risen(column: int, reading: Reading) -> str:
     else:
         others = {OVERALL: "the overall level", IMPULSIVENESS: "repeated impacts"}
         where = others.get(column, "a harmonic family of the envelope spectrum")
-    return f"Vibration has risen over its baseline, most in {where}: by {reading.seen.rise[column]:.1f} dB."
+    return f"Vibration has risen over its baseline, most in {where}."
 
 
 @dataclass(slots=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from app.core.faults.findings import BEARING, BEARING_FAULTS, MACHINE_FAULTS
 from app.core.faults.groups import GROUPS
+from app.core.faults.names import phrase
 from app.core.monitoring.concerns import CRITICAL, NORMAL, WARNING, Concern
 from app.core.monitoring.measurement import NONE, PLAN, SHAFT_FAULTS, URGENT, VELOCITY, WATCH, Measurement
 from app.core.monitoring.persistence import Pace, Trouble
@@ -66,7 +67,7 @@ class Findings:
                 fault = self.unanimous(rivals, pace) or trouble.fault or self.lasting(rivals, WATCH, pace) or rivals[0]
                 graded = _LATEST[severity]
                 trouble.fault = fault
-                trouble.describe(pace, f"Readings show {_described(fault)}. {graded}", strength_of(fault, reading))
+                trouble.describe(pace, f"Readings show {phrase(fault)}. {graded}", strength_of(fault, reading))
 
     def lasting(self, faults: tuple[str, ...], least: int, pace: Pace) -> str | None:
         """The commonest of `faults`, if enough of the window's readings show one of them at this severity or more."""
@@ -110,8 +111,3 @@ def _worst(found: dict[str, int], whole: str) -> int:
 
 def _worst_of(found: dict[str, int], faults: tuple[str, ...], least: int) -> str | None:
     return max((fault for fault in faults if found.get(fault, NONE) >= least), key=found.__getitem__, default=None)
-
-
-def _described(fault: str) -> str:
-    wordings = {"gear": "a gear fault", "belt": "a belt fault", "electrical": "an electrical fault"}
-    return (wordings | {"lubrication": "poor lubrication"}).get(fault, fault)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from app.core import severity
 from app.core.monitoring.concerns import CONDITIONS, CRITICAL, NORMAL, WARNING, Concern
 from app.core.monitoring.measurement import VELOCITY, VIBRATION_UNITS
+from app.core.monitoring.names import quantity
 from app.core.monitoring.persistence import Pace, Trouble
 from app.core.monitoring.settings import MonitorSettings
 from app.core.signal import MachineClass
@@ -127,4 +128,5 @@ def _reason(name: str, value: float, limit: Limit, level: int, zones: MachineCla
         zone = severity.zone(value, zones)
         return f"Velocity is {value:.1f} mm/s, in ISO zone {zone}: {severity.ZONES[zone]}."
     edge = limit.critical if level == CRITICAL or limit.warning is None else limit.warning
-    return f"{name} is {value:.4g}, against a {CONDITIONS[level]} limit of {edge:.4g}."
+    told = quantity(name)
+    return f"{told.words} is {told.amount(f'{value:.4g}')}, against a {CONDITIONS[level]} limit of {edge:.4g}."

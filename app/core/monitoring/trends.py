@@ -11,6 +11,7 @@ from app.core.arrays import Float32
 from app.core.baseline import Baseline, Conditions, Indicator
 from app.core.monitoring.concerns import CRITICAL, NORMAL, WARNING, Concern
 from app.core.monitoring.measurement import AMBIENT, HOTTEST_C, SHAFT_FAULTS, VELOCITY, VIBRATION_UNITS, Measurement
+from app.core.monitoring.names import quantity
 from app.core.monitoring.persistence import Pace, Trouble
 from app.core.monitoring.reference import Season
 from app.core.monitoring.settings import MonitorSettings
@@ -198,14 +199,15 @@ class Trends:
         return not name.endswith("_mm_s") or gained >= self.settings.values.trifling_mm_s
 
     def _reason(self, name: str, rise: Rise) -> str:
+        told = quantity(name)
         if not _is_vibration(name):
             kelvins = rise.rise_db * self.settings.values.kelvin_per_db
-            return f"{name} is {rise.value:.0f}, {kelvins:+.0f} K from its baseline."
+            return f"{told.words} is {told.amount(f'{rise.value:.0f}')}, {kelvins:+.0f} K from its baseline."
         times = f"{10 ** (rise.rise_db / 20):.1f} times its baseline"
         if fault := SHAFT_FAULTS.get(name):
             order = "shaft speed" if fault == "unbalance" else "twice shaft speed"
             return f"Vibration at {order} is {rise.value:.1f} mm/s, {times}, which points to {fault}."
-        return f"{name} is {rise.value:.3g}, {times}."
+        return f"{told.words} is {told.amount(f'{rise.value:.3g}')}, {times}."
 
 
 def columns_of(names: Mapping[str, object]) -> list[Indicator]:

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
+from app.alarms.records import title
 from app.core.bearings import NORMAL, UNKNOWN
 from app.core.faults.findings import ABNORMAL, BEARING_FAULTS, MACHINE_FAULTS
-from app.core.monitoring.measurement import INDICATORS
+from app.core.monitoring.names import quantity, trouble
 from app.platform.storage.columns import now
 from app.platform.wording import counted, duration
 
@@ -67,25 +68,6 @@ FIELDS = {
 }
 """What the forms, and so the messages on pages, call each of the API's fields."""
 
-_QUANTITIES = {
-    "velocity_rms_mm_s": "Overall velocity (mm/s)",
-    "velocity_1x_mm_s": "Velocity at shaft speed (mm/s)",
-    "velocity_2x_mm_s": "Velocity at twice shaft speed (mm/s)",
-    "acceleration_rms_g": "Overall acceleration (g)",
-    "temperature_c": "Temperature (°C)",
-    "ambient_temperature_c": "Ambient temperature (°C)",
-    "rpm": "Shaft speed (rpm)",
-    "estimated_rpm": "Estimated speed (rpm)",
-    "rms": "RMS",
-}
-_UNIT = r" \((.+)\)$"
-_TROUBLES = {
-    "gear": "Gear fault",
-    "belt": "Belt fault",
-    "electrical": "Electrical fault",
-    "lubrication": "Poor lubrication",
-}
-_INDICATORS = {one.name for one in INDICATORS}
 
 _ROUTE = re.compile(r"\b(?:GET|PUT|POST|PATCH|DELETE) /v1/")
 _NAME_OF_A_FIELD = re.compile(
@@ -104,36 +86,6 @@ def term(name: str) -> str:
 def label(text: str) -> str:
     """A label with a physical meaning, in words. Any other is the user's own, and stays as it is."""
     return term(text) if text in (*BEARING_FAULTS, *MACHINE_FAULTS, ABNORMAL, NORMAL, UNKNOWN) else text
-
-
-def quantity(name: str) -> str:
-    """An indicator or a well-known value in words, with its unit. Any other name is the user's own, and stays."""
-    if name in _QUANTITIES or name not in _INDICATORS:
-        return _QUANTITIES.get(name, name)
-    return term(name.removesuffix("_db")) + " (dB)" * name.endswith("_db")
-
-
-def unit_of(name: str) -> str:
-    """The unit that `quantity` gives, with a space before it; or nothing."""
-    return f" {unit[1]}" if (unit := re.search(_UNIT, quantity(name))) else ""
-
-
-def trouble(fault: str | None, name: str | None = None) -> str:
-    """What an alarm or a machine's finding is about. `name` is that of a value."""
-    if fault in BEARING_FAULTS:
-        return f"{term(fault)} damage"
-    if fault:
-        return _TROUBLES.get(fault) or label(fault)
-    return f"{re.sub(_UNIT, '', quantity(name))} out of range" if name else "Rising vibration"
-
-
-def on_one_scale(reason: str, marked: bool = False) -> str:
-    """A monitor's reason without its decibels, which are of a band or of all bands and so not the indicator's.
-
-    With `marked`, a chart beside it marks fault frequencies of one reading, which it must not deny.
-    """
-    reason = re.sub(r"[\d.]+ dB over", "well over", re.sub(r":? by [\d.]+ dB", "", reason))
-    return re.sub(r" ?No fault frequency[^.]*\.", "", reason) if marked else reason
 
 
 def since(time: datetime) -> str:
@@ -221,8 +173,8 @@ def segment(name: str) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
     for each in (
-        *(quantity, unit_of, trouble, on_one_scale, since),
+        *(quantity, trouble, since),
         *(term, label, number, fixed, percent, duration, ago, counted),
         *(plain, prose, sentence, segment, forcing_text, limits_text),
     )
-}
+} | {"alarm_title": title}

@@ -11,7 +11,9 @@ from app.platform.events.tables import destinations, outbox
 from app.platform.storage.columns import now
 from app.platform.storage.database import to_json
 
-AlarmEvent: TypeAlias = Literal["alarm.raised", "alarm.critical", "alarm.acknowledged", "alarm.shelved", "alarm.closed"]
+AlarmEvent: TypeAlias = Literal[
+    "alarm.raised", "alarm.diagnosed", "alarm.critical", "alarm.acknowledged", "alarm.shelved", "alarm.closed"
+]
 EventType: TypeAlias = Literal[AlarmEvent, "asset.state", "asset.deleted"]
 
 # The lock keeps a destination from being deleted between this read and the insert.

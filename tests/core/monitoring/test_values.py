@@ -140,7 +140,9 @@ def test_a_1x_that_was_not_found_before_has_not_risen_from_nothing(sensor):
 def test_a_bad_repair_shows_against_the_old_velocity(sensor):
     sensor.values(40, velocity_rms_mm_s=1.2)
     sensor.monitor.replace_bearing()
-    assert sensor.values(200, velocity_rms_mm_s=6.4)[-1].reason == "velocity_rms_mm_s is 6.4, 5.3 times its baseline."
+    assert (
+        sensor.values(200, velocity_rms_mm_s=6.4)[-1].reason == "Overall velocity is 6.4 mm/s, 5.3 times its baseline."
+    )
 
 
 def test_a_temperature_may_warm_up_and_follow_the_seasons_but_not_run_away(sensor):

@@ -217,7 +217,7 @@ def test_a_destination_is_routed_and_tested(page, service, mailbox):
         press(page, "Save")
         expect(page.locator("dialog[open]")).to_have_count(0)
         saved = service.call("GET", "/v1/destinations/crew")
-        assert (saved["machines"], len(saved["events"])) == (wanted, 5 * bool(wanted))
+        assert (saved["machines"], len(saved["events"])) == (wanted, 6 * bool(wanted))
     press(page, "Send a test")
     wait_for(lambda: "test" in " ".join(mailbox.subjects("crew")).lower(), "the test message")
     expect(page.locator("#destinations")).to_contain_text("Delivered")

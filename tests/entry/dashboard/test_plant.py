@@ -54,7 +54,7 @@ def test_the_fleet_lists_machines_and_lone_points_worst_first(either_api):
     assert rows(Page(api, "/?view=points&limit=2")) == ["hot", "warm"]
     assert [one["machine"] for one in api.call("GET", "/v1/machines")["items"]] == ["Mill/1", "Pump 2", "Pump 10"]
     assert "Temperature out of range Plan a repair warm" in Page(api, "/machines/Mill%2F1").part("findings")
-    assert "Find why temperature_c has changed at hot, now. Now" in Page(api, "/report").part("to-do")
+    assert "Temperature has changed at hot: find out why now. Now" in Page(api, "/report").part("to-do")
 
 
 def test_a_blind_point_is_nowhere_normal_and_its_silence_is_told(api, monkeypatch):
@@ -170,7 +170,9 @@ def test_the_confirmed_finding_leads_a_report_under_its_own_authors_name(api):
     assert heading(after("POST", "close", {"finding": "cage", "confirmed": False}, ann)) == "Outer race damage"
     page = after("POST", "close", {"finding": "cage"}, bob)
     assert heading(page) == "Cage damage"
-    assert re.search("Cage, confirmed by Bob .* its cause is still there. Replace .* the cage", page.part("advice"))
+    assert re.search(
+        "Cage damage, confirmed by Bob .* its cause is still there. Replace .* the cage", page.part("advice")
+    )
     assert "/datasets/findings" in page.values("href")
     assert "still there" in Page(api, "/report", **bob).part("to-do")
     page = after("PUT", "finding", {"finding": "normal"}, bob)

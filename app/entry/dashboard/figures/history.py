@@ -12,9 +12,10 @@ from app.core import severity
 from app.core.arrays import Float64
 from app.core.monitoring import Limit, Limits
 from app.core.monitoring.measurement import VELOCITY, VIBRATION_UNITS
+from app.core.monitoring.names import quantity
 from app.entry.dashboard.figures import style
 from app.entry.dashboard.figures.style import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Part, axis, figure, line, points
-from app.entry.dashboard.wording import label, quantity, term
+from app.entry.dashboard.wording import label, term
 from app.machines.settings import AssetSettings
 from app.machines.status import Event, Status
 from app.readings.schemas import Trend, Waveform
@@ -141,7 +142,7 @@ def measures(trend: Trend) -> dict[str, list[float | None]]:
 def measure(trend: Trend, name: str, limits: Limits, axial: bool, alarms: Sequence[Alarm] = ()) -> Part:
     """One of `measures` with its limits and when alarms were raised. Velocity lies on its ISO zones."""
     time, values, own = _times(trend.time), measures(trend)[name], name.removeprefix("values.")
-    traces = [line(quantity(own), time, values, BLUE, connectgaps=True, hovertemplate=f"{_WHEN}<br>%{{y}}")]
+    traces = [line(str(quantity(own)), time, values, BLUE, connectgaps=True, hovertemplate=f"{_WHEN}<br>%{{y}}")]
     if sum(value is not None for value in values) < _FEW_POINTS:
         traces[0]["mode"] = "lines+markers"
     rpm = next((rpm for rpm in reversed(trend.rpm) if rpm), None)
@@ -160,7 +161,7 @@ def measure(trend: Trend, name: str, limits: Limits, axial: bool, alarms: Sequen
             across = {"xref": "x domain", "x0": 0, "x1": 1, "y0": low, "y1": high}
             shapes.insert(0, _WASH | across | {"fillcolor": colour, "label": caption})
         scale = {"range": [0, top], "showgrid": False}
-    y = axis(style.as_text(quantity(own)), uirevision=name, **scale)
+    y = axis(style.as_text(str(quantity(own))), uirevision=name, **scale)
     return figure(traces, _time_axis(trend), y, shapes=shapes, showlegend=len(traces) > 1)
 
 
