@@ -12,6 +12,7 @@ from app.core.dsp.tachometer import UnusableTachometerError, find_pulses
 from app.core.faults.findings import ABNORMAL, BEARING, BEARING_FAULTS, SEVERITIES, Finding, worst
 from app.core.faults.groups import GROUPS
 from app.core.learning.model import Model
+from app.core.parallel import on_all_cores
 from app.core.signal import NAMEPLATE_TOLERANCE, Direction, Signal
 from app.errors import InvalidInputError
 
@@ -54,15 +55,19 @@ def diagnose_channels(model: Model, acquisition: Acquisition) -> tuple[list[Diag
     A channel that the model refuses is only noted, unless it refuses them all.
     """
     analyses, notes = acquisition.analyses()
-    found, refusals = [], []
-    for name, analysis in analyses.items():
+
+    def verdict_on(analysis: Analysis) -> Verdict | InvalidInputError:
         try:
-            found.append(Diagnosed(name, analysis, diagnose(model, analysis)[0]))
+            return diagnose(model, analysis)[0]
         except InvalidInputError as error:
-            refusals.append(error)
-            notes.append(left_out(name, error))
+            return error
+
+    outcomes = dict(zip(analyses, on_all_cores(verdict_on, list(analyses.values()), acquisition.length), strict=True))
+    found = [Diagnosed(name, analyses[name], one) for name, one in outcomes.items() if isinstance(one, Verdict)]
+    refusals = {name: one for name, one in outcomes.items() if isinstance(one, InvalidInputError)}
     if not found:
-        raise refusals[0]
+        raise next(iter(refusals.values()))
+    notes += [left_out(name, error) for name, error in refusals.items()]
     found = fused(found)
     if found[0].verdict.label != UNKNOWN:
         notes += [left_out(one.channel, one.verdict.reason) for one in found if one.verdict.label == UNKNOWN]

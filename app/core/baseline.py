@@ -246,6 +246,9 @@ def _places(conditions: Sequence[Conditions]) -> tuple[Float64, Float64]:
 
 def by_name(table: Float32, stored: Sequence[str], indicators: Sequence[Indicator]) -> Float32:
     """(..., stored) to (..., indicators), with zeros for an indicator that is not among the stored names."""
+    names = [indicator.name for indicator in indicators]
+    if names == stored:
+        return table
     columns = {name: column for column, name in enumerate(stored)}
     padded = np.concatenate([table, np.zeros((*table.shape[:-1], 1), np.float32)], axis=-1)
-    return np.asarray(padded.take([columns.get(indicator.name, -1) for indicator in indicators], axis=-1))
+    return np.asarray(padded.take([columns.get(name, -1) for name in names], axis=-1))

@@ -186,7 +186,7 @@ class Update:
         if not (backlog := state.backlog) or not channels or reading.time <= state.timeline.last:
             return False
         loud = backlog.rms is not None and any(one.indicators["rms"] >= backlog.rms for one in channels)
-        if reading.time < backlog.until and (loud or any(any(one.severities.values()) for one in channels)):
+        if reading.time < backlog.until and (loud or any(any(one.severities().values()) for one in channels)):
             return True
         state.backlog = None
         return False

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.ingest import history, neighbours, service
+from app.core.parallel import LONG_SIGNAL
+from app.ingest import history, service
 from app.ingest.assessment import Stored
 from app.ingest.delivery import Delivery
 from app.machines.state import look_up
@@ -24,21 +25,30 @@ def receive(runtime: Runtime, asset_id: str, delivery: Delivery) -> Status:
 
 
 def submit(runtime: Runtime, asset_id: str, delivery: Delivery) -> Future[Stored]:
-    """Measure and diagnose readings in the caller's thread, where that keeps no others waiting, and queue them."""
-    with runtime.db.read() as connection:
-        asset = look_up(connection, asset_id)
-        unmeasured = [time for part in delivery.parts if part.size and part.fields.rpm is None for time in part.times]
-        delivery.speeds = neighbours.speeds(connection, asset, unmeasured)
-    if sampled := [one for one in delivery.measured(runtime, asset.settings) if one.sampled]:
-        concerns = asset.health.concerns  # Most readings leave them as they are.
-        expected = Monitored.of(concerns)
-        delivery.diagnosed(runtime, asset.settings.model, sampled[-1], expected)
+    """Queue readings. Unless they are brief, they are first analysed in the caller's thread, so that no others wait."""
+    if not is_brief(delivery):
+        _analyse(runtime, asset_id, delivery)
     return runtime.part(_Writer).submit(asset_id, delivery)
+
+
+def is_brief(delivery: Delivery) -> bool:
+    """Whether it is one reading whose analysis takes less than a thread of its own and a look at its asset would."""
+    return len(delivery.times) == 1 and delivery.size < LONG_SIGNAL
 
 
 def conclude(runtime: Runtime, stored: Stored) -> Status:
     """The status after a delivery, once any history that came with it is assessed."""
     return (stored.owed and history.reassess_if_cheap(runtime, stored.status.id)) or stored.status
+
+
+def _analyse(runtime: Runtime, asset_id: str, delivery: Delivery) -> None:
+    """Leave in the delivery the measurements and the diagnosis that its assessment is likely to ask for."""
+    with runtime.db.read() as connection:
+        asset = look_up(connection, asset_id)
+        delivery.borrow_speeds(connection, asset)
+    if sampled := [one for one in delivery.measured(runtime, asset.settings) if one.sampled]:
+        expected = Monitored.of(asset.health.concerns)  # Most readings leave them as they are.
+        delivery.diagnosed(runtime, asset.settings.model, sampled[-1], expected)
 
 
 class _Waiting(NamedTuple):

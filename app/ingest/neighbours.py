@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 from statistics import median
 from typing import Any
 
 import sqlalchemy as sa
 
+from app.core.lazy import lazy
 from app.machines.settings import PointSettings
 from app.machines.state import AssetRecord
 from app.machines.tables import assets
@@ -68,7 +68,7 @@ class Running:
         votes = [row.data_state == "ok" for row in nearest if row]
         return 2 * sum(votes) >= len(votes) if votes else None
 
-    @cached_property
+    @lazy
     def _others(self) -> dict[str, list[sa.Row[Any]]]:
         if not self._asset.settings.machine:
             return {}

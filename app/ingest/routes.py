@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -123,7 +124,8 @@ async def _receive(request: Request, asset_id: str, delivery: Delivery) -> Respo
     runtime = runtime_of(request)
     if not asset_id.isprintable():  # A direct route's path is unchecked, and PostgreSQL cannot be asked for a NUL.
         raise missing(asset_id)
-    stored = await asyncio.wrap_future(await to_thread.run_sync(intake.submit, runtime, asset_id, delivery))
+    submit = partial(intake.submit, runtime, asset_id, delivery)
+    stored = await asyncio.wrap_future(submit() if intake.is_brief(delivery) else await to_thread.run_sync(submit))
     status = await to_thread.run_sync(intake.conclude, runtime, stored) if stored.owed else stored.status
     answer = receipt(status, [*delivery.ignored, *ignored_parameters(request)])
     return Response(answer.model_dump_json(), media_type="application/json")

@@ -114,7 +114,10 @@ class _Ingest:
             assets = state.read(connection, self._waiting)
             if absent := self._waiting.keys() - assets.keys():
                 raise state.missing(min(absent))
-            free = filter(self._is_free, assets.values())
+            free = list(filter(self._is_free, assets.values()))
+            for asset in free:
+                for delivery in self._waiting[asset.id]:
+                    delivery.borrow_speeds(connection, asset)
             return [(asset, _repeated(connection, asset, self._waiting[asset.id])) for asset in free]
 
     def _is_free(self, asset: AssetRecord) -> bool:

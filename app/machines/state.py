@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from app.core.lazy import lazy
 from app.core.monitoring import Condition, Limits, Standing
 from app.errors import NotFoundError
 from app.machines.channels import Channels
@@ -154,11 +154,11 @@ class AssetRecord:
     def health(self) -> Health:
         return self.state.health
 
-    @cached_property
+    @lazy
     def channels(self) -> Channels:
         return Channels.loads(self._stored_monitor) if self._stored_monitor else Channels(self.settings.recipe)
 
-    @cached_property
+    @lazy
     def limits(self) -> Limits:
         return self.settings.monitor_limits()
 

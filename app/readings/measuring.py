@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntFlag, auto
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from app.core.acquisition import Acquisition
 from app.core.analysis import Analysis
 from app.core.arrays import Float32, Float64
 from app.core.monitoring import Measurement, measure
+from app.core.parallel import LONG_SIGNAL, on_all_cores
 from app.errors import InvalidInputError, TooLargeError
 from app.machines.channels import LONE, Observed
 from app.machines.corrections import GROUPS
@@ -23,7 +25,7 @@ from app.signals import SignalFields
 LONGEST_READING = 2**22
 """Of each channel: over a minute at 51.2 kHz. Waveforms are rows of the database, and an asset keeps a few hundred."""
 _SAMPLES_AT_ONCE = 2**18
-"""A batch is converted a slice at a time, so that it is never in memory twice."""
+"""Short readings are converted and analysed a slice at a time, so that their batch is never in memory twice."""
 
 
 class Flags(IntFlag):
@@ -53,6 +55,10 @@ class Analysed(Acquisition):
     @classmethod
     def of(cls, plain: Acquisition) -> Self:
         return cls(plain.channels, plain.tachometer, plain.pulses_per_revolution, plain.notes, done=plain.analyses())
+
+    @classmethod
+    def lone(cls, analysis: Analysis) -> Self:
+        return cls({None: analysis.signal}, done=({None: analysis}, []))
 
     def analyses(self) -> tuple[dict[str | None, Analysis], list[str]]:
         return self.done[0], [*self.done[1]]
@@ -117,24 +123,25 @@ class Rows(NamedTuple):
         """With `keep_last`, the last reading keeps its analysis."""
         sent, flags = _as_sent(self.samples), _flags(self.fields)
         fields, rows = self.fields.over(defaults), np.atleast_2d(sent)
-        measured: list[Measured] = []
-        step = max(_SAMPLES_AT_ONCE // max(rows.shape[1], 1), 1)
-        for start in range(0, len(rows), step):
+        count, length = rows.shape
+        step = 1 if length >= LONG_SIGNAL else _SAMPLES_AT_ONCE // max(length, 1)
+
+        def from_row(start: int) -> list[Measured]:
+            part = rows[start : start + step]
             try:
-                signal = fields.signal(rows[start : start + step])
+                analysis = Analysis(fields.signal(part if len(part) > 1 else part[0]))
             except InvalidInputError:
                 fields.signal(sent)  # Fails too, and numbers the window at fault among all of them.
                 raise
-            analysis = Analysis(signal)
+            measured, unit = [], analysis.signal.unit
             for number, one in enumerate(measure(analysis, rpm_measured=self.fields.rpm is not None), start):
+                kept = Analysed.lone(analysis.rows[-1]) if keep_last and number == count - 1 else None
                 row, observed = rows[number], Observed({LONE: one})
-                sampled = Sampled({LONE: Channel(fields, row)})
-                measured.append(Measured(self.times[number], _checksum(row), observed, signal.unit, flags, sampled))
-        if keep_last and measured:
-            last = analysis.rows[-1]
-            sampled = sampled._replace(analysed=Analysed({None: last.signal}, done=({None: last}, [])))
-            measured[-1] = measured[-1]._replace(sampled=sampled)
-        return measured
+                sampled = Sampled({LONE: Channel(fields, row)}, analysed=kept)
+                measured.append(Measured(self.times[number], _checksum(row), observed, unit, flags, sampled))
+            return measured
+
+        return list(chain.from_iterable(on_all_cores(from_row, range(0, count, step), length)))
 
 
 class Single(NamedTuple):
@@ -204,10 +211,13 @@ class Single(NamedTuple):
 
 def observe(acquisition: Acquisition, values: Mapping[str, float], *, rpm_measured: bool) -> Observed:
     """Measure each channel. A speed from the tachometer counts as measured."""
-    channels = {
-        name or LONE: measure(analysis, rpm_measured=rpm_measured or analysis.signal.turns is not None)[0]
-        for name, analysis in acquisition.analyses()[0].items()
-    }
+
+    def measured(analysis: Analysis) -> Measurement:
+        return measure(analysis, rpm_measured=rpm_measured or analysis.signal.turns is not None)[0]
+
+    analyses = acquisition.analyses()[0]
+    measurements = on_all_cores(measured, list(analyses.values()), acquisition.length)
+    channels = {name or LONE: one for name, one in zip(analyses, measurements, strict=True)}
     first = next(iter(channels.values()))
     return Observed(
         channels, Measurement.of_values(values, first.conditions.rpm, first.rpm_measured) if values else None

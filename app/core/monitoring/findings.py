@@ -12,7 +12,6 @@ from app.core.monitoring.measurement import NONE, PLAN, SHAFT_FAULTS, URGENT, VE
 from app.core.monitoring.persistence import Pace, Trouble
 from app.core.monitoring.settings import DetectorSettings
 
-_NAMES = [(fault, f"{fault}_severity") for fault in (*BEARING_FAULTS, *MACHINE_FAULTS)]
 _GROUP_OF = {fault: name for name, group in GROUPS.items() for fault in group}
 _LATEST = (
     "The latest does not.",
@@ -46,15 +45,14 @@ class Findings:
 
         A machine fault is less urgent than a bearing's and more often mistaken, so it is never taken from a few.
         """
-        indicators = reading.indicators
         found = {
-            fault: int(severity)
-            for fault, name in _NAMES
-            if (severity := indicators.get(name)) and severity > self.accepted.get(_whole(fault), NONE)
+            fault: severity
+            for fault, severity in reading.severities((*BEARING_FAULTS, *MACHINE_FAULTS)).items()
+            if severity and severity > self.accepted.get(_whole(fault), NONE)
         }
         self.recent = [*self.recent[1 - self.settings.window :], found]
         for group in dict.fromkeys([*self.troubles, *map(_whole, found)]):
-            if group == BEARING and not reading.severities:
+            if group == BEARING and not reading.severities():
                 continue
             severity = _worst(found, group)
             trouble = self.troubles.setdefault(group, Trouble(self.settings))

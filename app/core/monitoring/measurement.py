@@ -1,7 +1,7 @@
 """The stateless half of monitoring: from a reading's samples to its named indicators."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from app.core.analysis import Analysis
 from app.core.baseline import BAND_INDICATORS, Conditions, Indicator
 from app.core.dsp.levels import SEGMENT
 from app.core.faults.findings import BEARING_FAULTS, MACHINE_FAULTS, SEVERITIES
-from app.core.indicators import BEARING_INDICATORS, bearing_indicators, refusal
+from app.core.indicators import BEARING_INDICATORS, bearing_indicators
 from app.core.inspection import find_faults, overall_values
 from app.core.signal import Signal
 from app.errors import InvalidInputError
@@ -34,7 +34,7 @@ HOTTEST_C = 1e4
 _LOADS = ("load", "load_percent", "load_pct", "power_kw", "torque_nm", "current_a")
 """The names of values that give the load. The first that a reading has counts."""
 _NO_LOAD, _COLDEST_C = 1e-6, 270.0
-_DIAGNOSED = (*BEARING_FAULTS, *MACHINE_FAULTS)
+_SEVERITY_NAMES = {fault: f"{fault}_severity" for fault in (*BEARING_FAULTS, *MACHINE_FAULTS)}
 _IN_FULL = ("rms", "peak", "kurtosis", "skewness")
 """Every other indicator is rounded to float32, so that it is stored exactly."""
 
@@ -76,7 +76,7 @@ INDICATORS = (
     Indicator("axial", ""),
     Indicator("clipped_share", ""),
     Indicator("dropout_share", ""),
-    *(Indicator(f"{fault}_severity", "") for fault in _DIAGNOSED),
+    *(Indicator(name, "") for name in _SEVERITY_NAMES.values()),
 )
 """All that a measurement can hold. Levels are of the acceleration, against 1 g where the unit is known.
 
@@ -126,18 +126,14 @@ class Measurement(NamedTuple):
         conditions = self.conditions if calibrated is None else self.conditions._replace(calibrated=calibrated)
         return self._replace(indicators=_rounded(indicators), conditions=conditions)
 
-    @property
-    def severities(self) -> dict[str, int]:
-        """What the diagnosis of this reading alone found of each bearing fault, from `NONE` to `URGENT`."""
+    def severities(self, faults: Iterable[str] = BEARING_FAULTS) -> dict[str, int]:
+        """What the diagnosis of this reading alone found of each fault that it sought, from `NONE` to `URGENT`."""
         indicators = self.indicators
-        return {fault: int(indicators[name]) for fault, name in _SEVERITY_NAMES if name in indicators}
+        return {fault: int(indicators[name]) for fault in faults if (name := _SEVERITY_NAMES[fault]) in indicators}
 
     @property
     def shows_damage(self) -> bool:
-        return max(self.severities.values(), default=NONE) >= PLAN
-
-
-_SEVERITY_NAMES = [(fault, f"{fault}_severity") for fault in BEARING_FAULTS]
+        return max(self.severities().values(), default=NONE) >= PLAN
 
 
 def _rounded(indicators: dict[str, float]) -> dict[str, float]:
@@ -175,15 +171,16 @@ def _indicators(analysis: Analysis) -> list[dict[str, float]]:
         **analysis.quality._asdict(),
     }
     rows = [dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist()]
-    signal, enveloped = analysis.signal, not refusal(analysis.signal)
+    signal, enveloped = analysis.signal, not analysis.refusal
     described = next(({"vanes": one.order} for one in signal.forcing if one.is_impeller), {})
     described |= {"axial": 1.0} if signal.direction == "axial" else {}
     if signal.speed_source == "range" and signal.rpm_range:  # As of an even spread, where there is no estimate.
         described["speed_doubt"] = math.log(signal.rpm_range[1] / signal.rpm_range[0]) / math.sqrt(12)
+    sought = _SEVERITY_NAMES if enveloped else MACHINE_FAULTS
     for row, one in zip(rows, analysis.rows, strict=True):
         found = {finding.fault: SEVERITIES.index(finding.severity) for finding in find_faults(one)}
         row |= described | overall_values(one) | (_family_heights(one) if enveloped else {})
-        row |= {f"{fault}_severity": found.get(fault, NONE) for fault in (_DIAGNOSED if enveloped else MACHINE_FAULTS)}
+        row |= {_SEVERITY_NAMES[fault]: found.get(fault, NONE) for fault in sought}
     return rows
 
 

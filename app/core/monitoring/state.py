@@ -3,7 +3,8 @@
 import math
 import struct
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,10 @@ def pack(parts: dict[str, Any]) -> bytes:
     def plain(value: Any) -> Any:
         if isinstance(value, Baseline):
             return value.arrays()
-        if is_dataclass(value):
-            return {item.name: getattr(value, item.name) for item in fields(value) if item.name != "settings"}
         if isinstance(value, tuple):
             return list(value)
+        if not isinstance(value, np.ndarray):
+            return {name: getattr(value, name) for name in _stored_fields(value.__class__)}
         if value.dtype != np.float32:
             return value.tolist()
         offset = len(tables) // value.itemsize
@@ -50,6 +51,11 @@ def pack(parts: dict[str, Any]) -> bytes:
 
     text = orjson.dumps(parts, plain, orjson.OPT_PASSTHROUGH_DATACLASS)
     return _HEAD.pack(FORMAT, len(text)) + text + tables
+
+
+@cache
+def _stored_fields(kind: type) -> list[str]:
+    return [item.name for item in fields(kind) if item.name != "settings"]
 
 
 def unpack(data: bytes) -> dict[str, Any]:
