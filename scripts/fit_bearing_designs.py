@@ -1,7 +1,8 @@
 """Fit the proportions of deep-groove and cylindrical bearings to makers' tables, and write `designs.json`.
 
 Usage: python -m scripts.fit_bearing_designs FOLDER, where FOLDER holds `cylindrical_geometry.csv` and
-`ball_orders.csv`. docs/bearings.md describes both. Only the fitted coefficients are shipped.
+`ball_orders.csv`. They hold 212 NTN and SNR roller bearings and 30 Timken ball bearings, at second hand. Only the
+fitted coefficients are shipped. The proportions of the other types are typical values, and are not fitted.
 """
 
 import csv

@@ -1,4 +1,9 @@
-"""Standard designations as people type them, read into a bearing's type and boundary dimensions (ISO 15, ISO 355)."""
+"""Standard designations as people type them, read into a bearing's type and boundary dimensions (ISO 15, ISO 355).
+
+The outside diameters are second-hand, from Dessia's MechanicalComponents and SKF's catalogue. Diameter series 0 is
+unchecked above a bore of 280 mm, and at 3, 5, 6, 22, 28 and 32 mm. An insert is taken for the 62 or 63 series bearing
+of its size.
+"""
 
 import csv
 import re

@@ -1,4 +1,7 @@
-"""The forces that a damaged bearing makes."""
+"""The forces that a damaged bearing makes.
+
+Impacts have slip, jitter, Stribeck's load zone, a spall's width and unequal elements. Late damage adds plain harmonics.
+"""
 
 from dataclasses import dataclass
 from typing import Self

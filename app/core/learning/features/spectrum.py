@@ -2,7 +2,7 @@
 
 A window's features are, in order: its level; the level of each narrow band; log En of each packet node below the
 root; and He / En of every node. Levels are natural logarithms of amplitude, and all but the first are relative to it,
-so gain moves the first feature alone.
+so gain moves the first feature alone. The narrow bands leave out the top eighth, where anti-alias filters differ.
 """
 
 from dataclasses import dataclass
