@@ -10,9 +10,9 @@ from app.errors import InvalidInputError
 Unit: TypeAlias = Literal["g", "mm/s"]
 
 STANDARD_GRAVITY = 9.80665
+"""One g, in m/s2."""
 MM_S_AT_1_HZ = 1e3 * STANDARD_GRAVITY / math.tau
 """The velocity of a tone of 1 g at 1 Hz. It falls in proportion to frequency."""
-"""One g, in m/s2."""
 
 _FACTORS: dict[str, tuple[Unit | Literal["mV"], float]] = {
     "g": ("g", 1.0),

@@ -19,7 +19,7 @@ _MOST_CHANNELS = 32
 """A file with more is likelier to hold windows or spectra than one point's sensors, so one has to be chosen."""
 _OTHER_QUANTITY = re.compile(
     r"\b(temp(eratur\w*)?|humidity|current|pressure|torque|force|flow|battery|gyro\w*|magnet\w*|mic(rophone)?"
-    r"|absolute|magnitude|resultant)\d*\b"
+    r"|absolute|magnitude|resultant|spectrum|fft|psd)\d*\b"
 )
 _OTHER_UNIT = re.compile("(deg ?)?[cf]|k|m?a|[km]?pa|bar|psi|k?n|n ?m|k?w|(deg|rad) s|dps|[uμ]t|[uμm]m|mils?")
 """As `words` spells them. A unit that is merely unknown, such as `counts`, may well be vibration's."""

@@ -8,6 +8,8 @@ from io import BytesIO, TextIOWrapper
 from typing import BinaryIO, TextIO
 
 import charset_normalizer
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from app.core import units
 from app.errors import InvalidInputError
@@ -22,16 +24,19 @@ GB2312 is the part of GBK whose characters are pairs of high bytes, which Wester
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_TIME_OF_DAY = re.compile(r"(?<![\d:+-])(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+|:\d{3,})?)")
+_TIME_OF_DAY = re.compile(r"(?<![\d:+-])(\d\d?):(\d\d?):(\d\d?(?:[.,]\d+)?)(?::(\d+))?")
 _MISSING = re.compile(r"|-+|n/?a|nan|null|none|#[\w/]+[!?]?", re.IGNORECASE)
-_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"(.*?)[\s_/]*[(\[{<]([^()\[\]]*)[)\]}>]")
 _SUFFIXED = re.compile(r"(.+?)(?: in | / |, |_|\s)(\S+)")
+_LAST_WORD = re.compile(r".+_([^\W_]+)|(?!m?V/|LSB/|pC/|counts/)[^\W_]+/(.+)")
+"""As in `acc_x_g` and `a/g`. A sensitivity, such as `mV/g`, only looks like one."""
 _UNDERSCORED = re.compile(r".+_([cm]?m|in(?!_s$))(?:_|_per_|(?=s2))(s2?)")
 
-DAY_S = 86_400
+_HALF_DAY_S = 43_200
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
 SECONDS |= {"millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "μs": 1e-6, "usec": 1e-6, "micros": 1e-6}
 SECONDS |= {"microseconds": 1e-6, "ns": 1e-9, "nanoseconds": 1e-9, "min": 60.0}
+SECONDS |= {"microsecond": 1e-6, "microsec": 1e-6, "usecs": 1e-6, "微秒": 1e-6}
 SECONDS |= {"millisecond": 1e-3, "millisec": 1e-3, "msecs": 1e-3, "μsec": 1e-6, "nsec": 1e-9, "秒": 1.0, "毫秒": 1e-3}
 
 
@@ -90,9 +95,16 @@ def reads_two_ways(cell: str) -> bool:
 
 
 def time_of_day(cell: str) -> float | None:
-    """Seconds since midnight, from a cell such as `2024-03-01 09:18:17.725`."""
-    match = _TIME_OF_DAY.search(cell)
-    return match and 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", ".").replace(":", "."))
+    """Seconds since midnight, from a cell such as `2024-03-01 09:18:17.725`. A fourth field counts milliseconds."""
+    if not (match := _TIME_OF_DAY.search(cell)):
+        return None
+    fraction = float(f".{match[4]:0>3}") if match[4] else 0.0
+    return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", ".")) + fraction
+
+
+def unwrapped(times_of_day: ArrayLike) -> NDArray[np.float64]:
+    """Seconds that run on past midnight, and past noon on a twelve-hour clock."""
+    return np.unwrap(np.asarray(times_of_day, float), period=_HALF_DAY_S)
 
 
 def kind_of(cell: str) -> Kind:
@@ -107,6 +119,11 @@ def kind_of(cell: str) -> Kind:
 def words(name: str) -> str:
     """A name in lower case with single spaces between its words: `Sample_Rate (Hz)` gives `sample rate hz`."""
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def terms(name: str) -> tuple[str, ...]:
+    """The words of a name, with camel case parted."""
+    return tuple(words(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).split())
 
 
 def is_unit(text: str) -> bool:
@@ -125,4 +142,6 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     # A last word of V or G in capitals is more often a direction or a position than a unit.
     if (match := _SUFFIXED.fullmatch(plain)) and is_unit(match[2]) and match[2] not in ("V", "v", "G"):
         return heading, match[2]
+    if (match := _LAST_WORD.fullmatch(plain)) and (last := match[1] or match[2]) not in ("V", "v", "G"):
+        return heading, last if units.spelling_of(last) else None
     return heading, None

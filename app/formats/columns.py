@@ -1,7 +1,8 @@
 """Tell vibration from the other series in a file: times, counters, clocks, speeds and labels."""
 
+import operator
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 from app.core import units
 from app.errors import InvalidInputError
 from app.formats import timing
-from app.formats.cells import SECONDS, split_unit, words
+from app.formats.cells import SECONDS, Kind, kind_of, split_unit, terms, words
 from app.formats.recording import Array, Channel, Unconfirmed, listing, not_a_waveform
 from app.formats.statements import Statement, described_by, subject_of, time_unit_in
 from app.formats.timing import Rate, Spacing
@@ -28,13 +29,21 @@ _COUNTER_NAMES = re.compile(
     r"index|idx|(sample|row|packet) ?(index|no|number|count(er)?)?|no|nr|counter|seq(uence)?"
     r"|hours?|minutes?|(micro ?)?seconds?"
 )
-_CHANNEL_NAMES = re.compile(r"ch|(channel|axis|sensor|direction)( ?(name|id|no))?")
+_CHANNEL_NAMES = re.compile(r"ch|(channel|axis|sensor|direction|device|variable|field|metric)( ?(name|id|no|type))?")
 _FREQUENCY_NAMES = re.compile(r"(f|freq|frequency|frequenz|频率|orders?)( k?hz| cpm)?")
+_OTHER_AXES = re.compile(r"(angle|rev(olution)?s?|orders?|position|distance|k?hz|cpm)\b")
 _LIKE_TIME = re.compile(r"time|date|stamp|clock|tick|zeit|\b(ts|sec\w*|epoch)\b|^column 1$")
 _ROLES = {"time": "time", "clock": "a clock or counter", "setting": "a setting", "label": "labels"}
 
 _LOWEST_UNSTATED_HZ = 60
 """Times with no unit are taken as seconds only above this rate; below it, they may be milliseconds at 51.2 kHz."""
+
+_LONG_SECONDS = {"h": 3600.0, "hr": 3600.0, "hours": 3600.0, "d": 86_400.0, "days": 86_400.0}
+"""Units of a time column only. After any other name, `h` is more often a direction."""
+_DAY_NUMBERS = ((36_526, 73_051), (730_486, 767_011))
+"""This century, as spreadsheets and MATLAB count days."""
+_LONGEST_ROUND = 16
+"""Rows in which each channel of a table in long form has had its turn."""
 
 _START = 2000
 _SHORTEST_TREND = 8
@@ -69,10 +78,9 @@ def columns_of(name: str, array: Array) -> list[Channel]:
 def names_time(heading: str) -> bool:
     """Whether a heading such as `Time (ms)` or `t_us` is that of a time column."""
     name, unit = split_unit(heading)
-    stem, _, last = words(name).rpartition(" ")
-    return words(unit or "") in SECONDS or bool(
-        _TIME_NAMES.fullmatch(stem if stem and last in SECONDS else words(name))
-    )
+    stem, _, last = " ".join(terms(name)).rpartition(" ")
+    has_unit = stem and (last in SECONDS or last in _LONG_SECONDS)
+    return words(unit or "") in SECONDS or bool(_TIME_NAMES.fullmatch(stem if has_unit else words(name)))
 
 
 def names_a_counter(heading: str) -> bool:
@@ -85,12 +93,24 @@ def names_the_channel(heading: str) -> bool:
     return bool(_CHANNEL_NAMES.fullmatch(words(heading)))
 
 
-def check_not_interleaved(heading: str, cells: Collection[object]) -> None:
-    """Refuse a table in long form, whose rows belong to several channels."""
-    if names_the_channel(heading) and 1 < len(names := set(map(str, cells)) - {""}) <= len(cells) / 4:
+def check_not_interleaved(heading: str, cells: Sequence[object]) -> None:
+    """Refuse a table in long form, whose rows belong to several channels, as a column's heading or its words show."""
+    is_key = names_the_channel(heading) or _take_turns(cells[: 8 * _LONGEST_ROUND])
+    if is_key and 1 < len(names := set(map(str, cells)) - {""}) <= len(cells) / 4:
         raise InvalidInputError(
             f"The rows take turns between {listing(sorted(names))} in {heading!r}. Put each channel in one column."
         )
+
+
+def _take_turns(cells: Sequence[object]) -> bool:
+    """Whether these are words that come round and round, as in `acc, gyro, acc, gyro`."""
+
+    def repeated(lag: int) -> float:
+        return sum(map(operator.eq, cells, cells[lag:])) / (len(cells) - lag)
+
+    if len(cells) <= 2 * _LONGEST_ROUND or not all(isinstance(c, str) and kind_of(c) is Kind.TEXT for c in cells):
+        return False
+    return repeated(1) <= 0.6 and any(repeated(lag) > 0.9 for lag in range(2, _LONGEST_ROUND + 1))
 
 
 def vibration_in(
@@ -116,8 +136,12 @@ def vibration_in(
     for position, (column, role) in enumerate(zip(columns, roles, strict=True)):
         if role == "setting" and (known := column.samples[np.isfinite(column.samples)]).size:
             name = column.name if subject_of(column.name) else f"{column.name} rpm"
-            statements.append(Statement(name, float(np.median(known)), column.unit or ""))
+            is_rate = (subject := subject_of(name)) and subject.topic == "rate"  # One that changes gives two.
+            parts = np.array_split(known, min(4, known.size) if is_rate else 1)
+            statements += [Statement(name, float(np.median(part)), column.unit or "") for part in parts]
         elif role in ("time", "clock") and column.samples.size > 1:
+            if names_the_channel(column.name):
+                check_not_interleaved(column.name, column.samples[:: column.samples.size // _START | 1].tolist())
             leads = role == "time" or (position == 0 and "time" not in roles)
             column = replace(column, unit=column.unit or (time_unit if leads else None))
             if any(found := _timing(column, role, leads, place, in_blocks)):
@@ -147,15 +171,19 @@ def _own_timing(
     Of columns with one name, as in `time,x,time,y`, the one before it is its own. Other ties must agree on the rate.
     """
 
-    def terms(column: Channel) -> set[str]:
+    def parts(column: Channel) -> set[str]:
         return set(re.findall(r"\d+|[^\d ]+", words(re.sub(r" #\d+$", "", column.path or column.name))))
 
     fitting = [at for at in timings if columns[at].samples.size == columns[position].samples.size]
     if len(fitting) <= 1:
         return timings[fitting[0]] if fitting else _Timing()
-    nearness = {at: (roles[at] == "time", len(terms(columns[at]) & terms(columns[position]))) for at in fitting}
+    # A device's own clock, which has a name, comes before the unnamed time of arrival that a terminal adds.
+    nearness = {
+        at: (roles[at] == "time", names_time(columns[at].name), len(parts(columns[at]) & parts(columns[position])))
+        for at in fitting
+    }
     tied = [at for at in fitting if nearness[at] == max(nearness.values())]
-    if tied[0] < position and all(terms(columns[at]) == terms(columns[tied[0]]) for at in tied):
+    if tied[0] < position and all(parts(columns[at]) == parts(columns[tied[0]]) for at in tied):
         return timings[max(at for at in tied if at < position)]
     own, *others = (timings[at] for at in tied)
     if own.rate and not all(own.rate.agrees_with(other.rate) for other in others if other.rate):
@@ -198,7 +226,9 @@ def _timing(column: Channel, role: _Role, leads: bool, place: Callable[[int], st
     if not np.isfinite(times).all():
         return _Timing(problem=column.problem or f"{column.name!r} holds NaN or infinity. Give every sample its time.")
     spacing = timing.spacing_of(times, in_blocks)
-    name, unit = words(column.name), words(column.unit or "")
+    name, unit = " ".join(terms(column.name)), words(column.unit or "").partition(" since ")[0]
+    if role == "clock" and leads and not (spacing.jitter or spacing.broken) and (axis := _OTHER_AXES.match(name)):
+        return _Timing(problem=not_a_waveform(axis[0]))
     if role == "clock" and spacing.step > 0 and (_FREQUENCY_NAMES.fullmatch(name) or (leads and unit in ("hz", "khz"))):
         return _Timing(problem=not_a_waveform("frequency"))
     if spacing.step < 0:
@@ -207,7 +237,7 @@ def _timing(column: Channel, role: _Role, leads: bool, place: Callable[[int], st
     if not spacing.step:
         return _Timing()
     if role == "time" or scale or _LIKE_TIME.search(name):
-        scale = scale or next((s for s in (1e-3, 1e-6, 1e-9) if _is_unix_time(times[0] * s, spacing.step * s)), None)
+        scale = scale or _LONG_SECONDS.get(unit or name.rpartition(" ")[2]) or _date_unit(times[0], spacing.step)
     elif spacing.jitter or times[1] == times[0] == times[times.size // 200]:  # A temperature may rise all along too.
         return _Timing()
     seconds = scale or (1.0 if spacing.step < 1 / _LOWEST_UNSTATED_HZ else None)
@@ -235,9 +265,11 @@ def _timing(column: Channel, role: _Role, leads: bool, place: Callable[[int], st
     return _Timing(replace(rate, measured=spacing.jitter), notes=tuple(notes))
 
 
-def _is_unix_time(start_s: float, step_s: float) -> bool:
-    """Whether stamps in some unit are of this century, and of a vibration's rate."""
-    return 1e9 < start_s < 4e9 and step_s < 0.1
+def _date_unit(start: float, step: float) -> float | None:
+    """The unit, in seconds, in which stamps are dates of this century that follow at a vibration's rate."""
+    dated = [seconds for seconds in (1e-3, 1e-6, 1e-9) if 1e9 < start * seconds < 4e9]
+    dated += [_LONG_SECONDS["days"] for first, last in _DAY_NUMBERS if first < start < last]
+    return next((seconds for seconds in dated if step * seconds < 0.1), None)
 
 
 def _gap(

@@ -1,5 +1,6 @@
 """HDF5 files: their data sets and attributes as named variables."""
 
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -22,10 +23,15 @@ def variables_in(file: BinaryIO, limits: Limits) -> dict[str, Any]:
             attributes = {name: item.attrs[name] for name in item.attrs if item.attrs.get_id(name).dtype.kind != "V"}
             if isinstance(item, h5py.Dataset) and item.shape is not None:
                 values = item[()]
-                if "scale_factor" in attributes:  # Packed counts, by the CF conventions that netCDF files follow.
+                # Missing values and packed counts, by the CF conventions that netCDF files follow.
+                if "_FillValue" in attributes and values.dtype.kind in "iuf":
+                    values = np.where(values == attributes.pop("_FillValue"), np.nan, values)
+                if "scale_factor" in attributes:
                     values = values * attributes.pop("scale_factor") + attributes.pop("add_offset", 0)
                 variables[path] = _plain(values)
             variables.update({f"{path}.{name}".lstrip("."): _plain(value) for name, value in attributes.items()})
+    for path in [path for path in variables if re.search(r"\.block\d+_items$", path)]:  # As pandas names columns.
+        variables[path.removesuffix("items") + "values.names"] = variables.pop(path)
     return variables
 
 

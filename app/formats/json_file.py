@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.formats.cells import DAY_S, decode, number, time_of_day
+from app.formats.cells import decode, number, time_of_day, unwrapped
 from app.formats.recording import Array
 
 _BETWEEN = r"(?:[\s,]|(?://|#|```|~~~).*)*+"
@@ -52,7 +52,7 @@ def from_texts(texts: Array) -> Array:
     if 2 * sum(number(cell) is not None for cell in start) > len(start):
         return np.array([number(cell) for cell in cells], float)
     if start and all(time_of_day(cell) is not None for cell in start):
-        seconds = np.unwrap(np.array([time_of_day(cell) for cell in cells], float), period=DAY_S)
+        seconds = unwrapped(np.array([time_of_day(cell) for cell in cells], float))
         return (seconds * 1e9).round().astype("m8[ns]") if len(cells) > 1 else texts
     return texts
 
@@ -60,7 +60,7 @@ def from_texts(texts: Array) -> Array:
 def _value(value: Any) -> Any:
     if isinstance(value, dict):
         if len(value) > 1 and all(map(str.isdecimal, value)) and not _is_nested(next(iter(value.values()))):
-            return _series(list(value.values()))  # pandas keys a column's values by their row numbers.
+            return _series([value[row] for row in sorted(value, key=int)])  # pandas keys a column by row numbers.
         return {name: _value(item) for name, item in value.items() if item is not None}
     return _series(value) if isinstance(value, list) else value
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.formats import timing
-from app.formats.cells import DAY_S, is_unit, split_unit, time_of_day
+from app.formats.cells import is_unit, split_unit, time_of_day, unwrapped
 from app.formats.columns import MOST_CHANNELS, check_not_interleaved, names_time, vibration_in
 from app.formats.recording import Channel, Recording, without_repeats
 from app.formats.statements import statements_in
@@ -21,8 +21,11 @@ _Field: TypeAlias = tuple[str, str | None]
 _VALUE = re.compile(r"[:=]\s*([-+]?(?:\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?|(?i:nan|inf)\b))")
 _DECORATION = re.compile(r'\x1b\[[\d;]*m|["{}]')
 """Terminal colours, and the punctuation of a line printed as JSON."""
-_ARRIVAL = re.compile(r"\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:[.,]\d+)?\]?")
-"""The time of day that a serial monitor puts before a line."""
+_ARRIVAL = re.compile(r"\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:,\d{3}\] <\w+> \w+:|\])?")
+"""The time of day that a serial monitor puts before a line, or Zephyr with its level and module."""
+_ESP_PREFIX = re.compile(r"^[IWEDV] \((\d+)\) [\w-]+: ")
+"""ESP-IDF's level, milliseconds and module."""
+_GROUP = re.compile(r"\W*([^\W\d][\w ]{0,40}?)\W*")
 _LEADING_STAMP = re.compile(r"\[?\s*(\d+(?:\.\d+)?)\]?[,;\s]+(?=[^\W\d])")
 _BETWEEN = re.compile(r"\s*(?P<unit>[^\s,;|]*)(?P<rest>.*)")
 _NAME = re.compile(r"(?:.*[,;|\t])?\W*(?:\S+[:=]\S+\s+)*(?P<name>[^\W\d].*?)\s*")
@@ -33,14 +36,14 @@ _FEWEST_LINES = 16
 
 def is_serial_log(head: Sequence[str]) -> bool:
     """Whether most of the last of these lines are pairs of name and value, under names that recur."""
-    lines = [_parsed(line) for line in [line for line in head if line.strip()][-24:]]
+    lines = [_parsed(line) for line in [line for line in head if line.strip() and not _GROUP.fullmatch(line)][-24:]]
     counts = Counter(fields for fields, _, _ in lines if fields)
     return sum(count for count in counts.values() if count > 2) > len(lines) / 2
 
 
 def read(lines: Iterable[str]) -> Recording:
     """A channel for each name. A record may take one line or several."""
-    parsed = [(number, line, *_parsed(line)) for number, line in enumerate(lines, 1) if line.strip()]
+    parsed = [(number, line, *_parsed(line)) for number, line in enumerate(_grouped(list(lines)), 1) if line.strip()]
     counts = Counter(fields for _, _, fields, _, _ in parsed if fields)
     usual = {fields for fields, count in counts.items() if count >= min(_FEWEST_LINES, max(counts.values()) // 2 + 1)}
     regular = list(dict.fromkeys(field for fields in counts if fields in usual for field in fields))
@@ -66,7 +69,7 @@ def read(lines: Iterable[str]) -> Recording:
     ]
     if all(number in arrivals for number in longest) and not any(names_time(column.name) for column in columns):
         seconds = np.array([time_of_day(arrivals[number]) for number in longest], float)
-        columns.append(Channel("arrival", np.unwrap(seconds, period=DAY_S), unit="s"))
+        columns.append(Channel("arrival", unwrapped(seconds), unit="s"))
     damaged = [number for number, line in others.items() if longest[0] < number < longest[-1] and _is_damaged(line)]
     if len(damaged) > max(1, timing.MOST_LOST * len(longest)):
         raise InvalidInputError(
@@ -79,9 +82,19 @@ def read(lines: Iterable[str]) -> Recording:
     return Recording("serial log", channels, notes)
 
 
+def _grouped(lines: list[str]) -> Iterator[str]:
+    """The lines. Where titles such as `Accelerometer:` and `Gyroscope:` recur, each goes before the names under it."""
+    counts = Counter(line for line in lines[: _FEWEST_LINES**2] if _GROUP.fullmatch(line))
+    titles = {line: match[1] for line, count in counts.items() if count > 2 and (match := _GROUP.fullmatch(line))}
+    title = ""
+    for line in lines:
+        title = titles.get(line, title) if len(titles) > 1 else ""
+        yield f"{title} {line.lstrip()}" if title and line.strip() and line not in titles else line
+
+
 def _parsed(line: str) -> tuple[tuple[_Field, ...], list[str], str | None]:
     """A line's fields, their values, and its time of arrival. It has no fields unless it is all pairs."""
-    line = _DECORATION.sub("", line)
+    line = _ESP_PREFIX.sub(r"millis:\1,", _DECORATION.sub("", line))
     arrival = _ARRIVAL.match(line)
     line = line[arrival.end() :] if arrival else line
     parts = _VALUE.split(line)

@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from app.core import units
 from app.errors import InvalidInputError
 from app.formats import timing
-from app.formats.cells import SECONDS, is_unit, number, reads_two_ways, words
+from app.formats.cells import SECONDS, SEPARATORS, is_unit, number, reads_two_ways, terms, words
 from app.formats.recording import Channel, Unconfirmed, not_a_waveform
 from app.formats.timing import Rate
 
@@ -27,9 +27,10 @@ _SECONDS = r"(?: (?:in )?(?:[mμun]?s|sec|seconds))?"
 _NAMES: list[tuple[Topic, bool, str, str]] = [
     ("rate", True, r"sampl(e|ing) ?(rate|freq(uency)?)|samples per sec(ond)?|^rate|采样频?率", _HERTZ),
     ("rate", True, r"\b(fs|sr|srate|fsamp(le)?|abtast(rate|frequenz))|échantillonnage|de muestreo", _HERTZ),
+    ("rate", True, r"di campionamento|de amostragem|частота дискретизации|サンプリング周波数", _HERTZ),
     ("rate", False, r"(output ?)?data ?rate|(scan|acq(uisition)?) ?rate|\b(odr|sps|sampled at|sampling)", _HERTZ),
     ("step", True, r"sampl(e|ing) ?(interval|period)|\b(dt|delta ?[xt]|time ?step)|采样间隔", _SECONDS),
-    ("step", False, r"sampl(e|ing) ?time|\b(ts|t?interval|x ?inc|increment)", _SECONDS),
+    ("step", False, r"sampl(e|ing) ?time|\b(ts|t?interval|x ?inc(rement)?|increment|hresolution)", _SECONDS),
     ("rpm", True, r"rpm|转速|drehzahl|(?<=speed )[1ru] min", r"(?: ([1ru] min|actual|measured|mean|avg|average))?"),
     ("unit", True, r"(\b|(?<=\b[xy]))(units?|einheit)|单位", r"(?: label| string)?"),
 ]
@@ -39,6 +40,11 @@ _TOPICS = [(topic, certain, re.compile(rf"(.*?) ?(?:{names}){tail}")) for topic,
 _BOUNDS = {"max", "maximum", "min", "minimum", "limit", "limits", "range", "alarm", "trip", "threshold", "tolerance"}
 _BOUNDS |= {"overspeed", "critical", "upper", "lower", "highest", "lowest", "resolution", "deviation", "std", "slip"}
 _BOUNDS |= {"peak", "top", "scale", "fullscale", "最大", "最高", "最小", "最低"}
+_OTHER_SPEEDS = re.compile(
+    r"max\w*|\w+max|minim\w+|[nf]min|minspeed|grenz|limiting|reference|start|end|stop|initial|final|idle|trigger"
+    r"|delta|step|increment|variation|error|use|enabled?|flow|feed"
+)
+"""Words for a speed that a file may state, but that is not the shaft's during the recording."""
 _NOMINAL = {"rated", "nominal", "nameplate", "design", "sync", "synchronous", "set", "setpoint", "target", "requested"}
 _NOMINAL |= {"commanded", "default", "nenn", "soll", "额定"}
 _ACTUAL = {"actual", "measured", "effective", "mean", "average", "avg", "shaft", "speed", "running"}
@@ -52,14 +58,23 @@ _LOWEST_UNCERTAIN_HZ = 50
 _MOST_STATEMENTS = 100
 
 _NAME = r"(?<![^\W_])(?P<name>[^\W\d_][^:=,;|\t\"'{}]{0,60}?)"
-_NUMBER = r"[-+]?\d[\d.,]*+(?:[eE][-+]?\d+)?+(?: \d{3}\b)?+"
-_QUANTITY = re.compile(rf"\s*({_NUMBER})\s*(\S*)\s*")
-_STATED_NUMBER = re.compile(
-    rf"{_NAME}(?P<mark>[\"']?\s*[:=,;|\t][\s:=,;|\"'~]*+|\s++)(?P<values>{_NUMBER}(?:[\t;]{_NUMBER})*+)"
-    r"(?!\s*(?:-|\u2013|to)\s*\d|:\d)"
-    r"(?:[\s,;|\"(\[]*+(?P<unit>(?i:[km]?hz|k?sps|k?sa?/s|rpm|[1ru]?/min|[mμun]?s(?:ec\w*)?|g|dps|[km]?bps|baud))\b"
-    r"(?!\s*[:=]|[,;\t]\s*\d))?"
+_NUMBER = r"[-+]?\d[\d.,]*+(?:[eE][-+]?\d+)?+(?:[ '_]\d{3}(?!\d))?+"
+_UNIT = (
+    r"(?i:(?:k|m|kilo)?(?:hz|hertz|sps|(?:sa?|samples?)/s(?:ec\w*)?)|k|rpm|[1ru]?/(?:min|s)|min(?:-1|⁻¹)"
+    r"|(?:[mμun]|milli|micro|nano)?s(?:ec\w*)?|g|dps|[km]?bps|baud)"
 )
+_NOT_THE_WHOLE = r"\s*(?:->?|\u2013|to|~|/|\^|\*|x|\u00d7)\s*\d|:\d|k\d|\s*%|\s*\(\s*\d[\d.,]* ?k?(?i:hz)"
+"""What makes the number before it part of a range, a product or a time, or a code for what follows in brackets."""
+_QUANTITY = re.compile(rf"\s*({_NUMBER})\s*({_UNIT}|\S*)\s*")
+_STATED_NUMBER = re.compile(
+    rf"{_NAME}(?:[,;\t] ?(?P<unit_first>{_UNIT})(?=\s*[:=,;\t]))?"
+    r"(?P<mark>[\"']?\s*[:=,;|\t][\s:=,;|\"'~]*+|\s++)(?P<inverse>1 ?/ ?)?"
+    rf"(?P<values>{_NUMBER}(?:[\t;]{_NUMBER})*+)(?!{_NOT_THE_WHOLE}| (?i:rpm) \d+\s*$)"
+    rf"(?:[\s,;|\"(\[]*+(?P<unit>{_UNIT})\b(?!\s*[:=]|[,;\t]\s*\d))?"
+)
+_PER_SECOND = re.compile(r"(k|kilo|\bm|)(?:hz|hertz|sps|(?:sa?|samples?|\b[1ru]) s(?:ec\w*)?)$")
+_PREFIXES = {"": 1.0, "k": 1e3, "kilo": 1e3, "m": 1e6}
+"""Nothing here is in millihertz."""
 _STATED_UNIT = re.compile(
     r"(?<![^\W_])(?P<name>(?:[^\W\d_][\w /-]{0,40}?)??(?i:units?|einheit|单位)(?i:[ _]label)?)"
     r"[\"']?\s*[:=,;|\t][\s:=,;|\"']*+(?=(?P<values>[^\W\d].*))"
@@ -88,18 +103,23 @@ class Subject(NamedTuple):
 @lru_cache(maxsize=4096)
 def subject_of(name: str) -> Subject | None:
     """What a name such as `SampleFrequency` states, and of whom."""
-    spaced = " ".join(_terms(name))
+    spaced = " ".join(terms(name))
     for topic, certain, pattern in _TOPICS:
         if match := pattern.fullmatch(spaced):
             return Subject(topic, tuple(match[1].split()), certain)
     parent, _, field = name.rpartition(".")
     if words(parent.rpartition(".")[2]) == "units":  # As in {"units": {"x": "g"}}.
-        return Subject("unit", _terms(parent)[:-1] + _terms(field), True)
-    return Subject("rate", _terms(parent), False) if words(field) == "rate" else None
+        return Subject("unit", terms(parent)[:-1] + terms(field), True)
+    return Subject("rate", terms(parent), False) if words(field) == "rate" else None
 
 
 def statements_in(lines: Iterable[str]) -> list[Statement]:
-    """The rates, speeds and units in lines such as `Sample rate: 25.6 kHz` or `# fs=12000, unit=g`."""
+    """The rates, speeds and units in lines such as `Sample rate: 25.6 kHz` or `# fs=12000, unit=g`.
+
+    A row of names may also stand over a row of their values.
+    """
+    lines = list(lines)
+    lines += [line for pair in pairwise(lines) for line in _paired(*pair)]
     statements = list(dict.fromkeys(statement for line in lines for _, statement in _found_in(line)))
     if len(statements) > _MOST_STATEMENTS:
         raise InvalidInputError(
@@ -127,7 +147,7 @@ def described_by(channels: Sequence[Channel], statements: Iterable[Statement]) -
     known = [(statement, subject) for statement in statements if (subject := subject_of(statement.name))]
     if not known or not channels:
         return list(channels), []
-    names = [Counter(_terms(channel.path or channel.name)) for channel in channels]
+    names = [Counter(terms(channel.path or channel.name)) for channel in channels]
     claims: list[list[_Claim]] = [[] for _ in channels]
     for statement, subject in known:
         owner = Counter(subject.owner)
@@ -188,7 +208,7 @@ class _Claim(NamedTuple):
 
 def _described(channel: Channel, claims: list[_Claim], notes: list[str]) -> Channel:
     claims = [claim for claim in claims if not claim.qualifiers & (_BOUNDS | _OTHER_QUANTITIES)]
-    time_unit = time_unit_in(claim.statement for claim in claims) or "s"
+    time_unit = time_unit_in(claim.statement for claim in claims)
     rates: list[tuple[_Claim, Rate]] = []
     speeds: list[tuple[_Claim, float]] = []
     labels: list[tuple[_Claim, str]] = []
@@ -196,14 +216,15 @@ def _described(channel: Channel, claims: list[_Claim], notes: list[str]) -> Chan
         value = claim.statement.value
         if claim.subject.topic == "unit":
             label = value.strip() if isinstance(value, str) and value.isprintable() else ""
-            if claim.qualifiers & _AXES and words(label) in _OTHER_AXES:
+            if _AXES & set(claim.subject.owner) and words(label) in _OTHER_AXES:
                 return replace(channel, problem=not_a_waveform(label))
             if _is_signal_unit(label, claim):
                 labels.append((claim, label))
         elif (quantity := _quantity(claim.statement)) is None:
             continue
         elif claim.subject.topic == "rpm":
-            speeds.append((claim, quantity[0]))
+            if not any(map(_OTHER_SPEEDS.fullmatch, claim.qualifiers)):
+                speeds.append((claim, quantity[0] * _factor(quantity[1], "rpm")))
         elif (rate := _rate(claim, *quantity, time_unit)) and (
             claim.subject.certain or rate.hz >= _LOWEST_UNCERTAIN_HZ
         ):
@@ -244,44 +265,58 @@ def _quantity(statement: Statement) -> tuple[float, str] | None:
     amount = number(value)
     if amount is None or not 0 <= amount < 1e12:
         return None
-    return amount, words(unit) or " ".join(_terms(statement.name)[-2:])
+    return amount, words(unit) or " ".join(terms(statement.name)[-2:])
 
 
-def _rate(claim: _Claim, amount: float, unit: str, time_unit: str) -> Rate | None:
+def _factor(unit: str, topic: Topic) -> float:
+    """What turns a speed into rpm, or a rate into Hz, given the words of its unit."""
+    if per_second := _PER_SECOND.search(unit):
+        return _PREFIXES[per_second[1]] * (60 if topic == "rpm" else 1)
+    return 1e3 if unit == "k" else 1.0
+
+
+def _rate(claim: _Claim, amount: float, unit: str, time_unit: str | None) -> Rate | None:
     last = unit.rpartition(" ")[2]
-    per_second = unit.endswith(("s s", "sa s", "per sec", "per second"))
     if last in ("g", "dps", "baud") or last.endswith("bps"):  # `FS: 16 g` is a full scale.
         return None
-    if claim.subject.topic == "step" or (unit in SECONDS and not per_second):
-        return timing.from_step(amount * SECONDS.get(last, SECONDS[time_unit]))
-    factor = 1e3 if unit.endswith(("khz", "ksps", "ks s", "ksa s")) else 1e6 if last == "mhz" else 1.0
-    return Rate(amount * factor) if amount else None
+    if claim.subject.topic == "step" or unit in SECONDS:
+        seconds = SECONDS.get(last) or SECONDS.get(time_unit or "")
+        return timing.from_step(amount * (seconds or 1)) if seconds or amount < 1 else None  # `dt = 1` is in no unit.
+    return Rate(amount * _factor(unit, "rate")) if amount else None
 
 
-def _terms(name: str) -> tuple[str, ...]:
-    """The words of a name, with camel case parted."""
-    return tuple(words(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).split())
+def _paired(above: str, below: str) -> list[str]:
+    """`name: value` for each cell of a row of names over a row of values, and nothing for any other two lines."""
+    separator = max(SEPARATORS, key=above.count)
+    names, values = ([cell.strip(' "#') for cell in line[:1000].split(separator)] for line in (above, below))
+    if len(names) != len(values) or is_statement(above) or not any(map(_QUANTITY.fullmatch, values)):
+        return []
+    if any(number(name) is not None for name in names) or any(map(subject_of, values[:1])):
+        return []
+    return [f"{name}: {value}" for name, value in zip(names, values, strict=True) if subject_of(name)]
 
 
 def _found_in(line: str) -> Iterator[tuple[int, Statement]]:
     """Each statement in a line, and where it starts."""
     line = line[:1000].translate({0xFF1A: ":", 0xFF0C: ",", 0xB5: "μ"})
     for match in _STATED_NUMBER.finditer(line):
-        name, unit = match["name"].strip(), match["unit"] or ""
-        factor = 60 if _SHAFT_FREQUENCY.fullmatch(words(name)) and "hz" in words(f"{name} {unit}").split() else 1
-        if factor == 60 or (words(unit).endswith(("rpm", "min")) and not subject_of(name)):
+        name, unit = match["name"].strip(), match["unit"] or match["unit_first"] or ""
+        if _SHAFT_FREQUENCY.fullmatch(words(name)) and "hz" in words(f"{name} {unit}").split():
+            name, unit = f"{name} rpm", "Hz"
+        elif re.search("rpm|min", words(unit)) and not subject_of(name):
             name, unit = f"{name} rpm", ""
         if (subject := subject_of(name)) is None or subject.topic == "unit":
             continue
         cells = re.split("[\t;]", match["values"].rstrip(",."))
         if "," in match["mark"] and '"' not in match["mark"] and not reads_two_ways(cells[0]):
             cells = cells[0].split(",")  # One value for each column.
-        for cell in cells:
-            whole = subject.topic != "step" and factor == 1 and not re.search("k(hz|s)", words(f"{name} {unit}"))
+        is_interval = subject.topic == "step" or words(unit) in SECONDS
+        whole = not is_interval and _factor(words(unit or name), subject.topic) == 1
+        for cell in (cell.replace("_", "") for cell in cells):
             if whole and reads_two_ways(cell) and len(cell) < 7:
                 cell = re.sub("[.,]", "", cell)  # Nothing is sampled twelve times a second, so 12,000 is in thousands.
             if (amount := number(cell)) is not None:
-                yield match.start(), Statement(name, amount * factor, unit)
+                yield match.start(), Statement(name, 1 / amount if match["inverse"] and amount else amount, unit)
     for match in _STATED_UNIT.finditer(line):
         first, *others = (cell.strip(" '") for cell in _END_OF_UNIT.split(match["values"]))
         for label in (first, *takewhile(is_unit, others)):

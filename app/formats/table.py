@@ -13,7 +13,6 @@ import numpy as np
 from app.core import units
 from app.errors import InvalidInputError
 from app.formats.cells import (
-    DAY_S,
     SECONDS,
     Kind,
     is_unit,
@@ -22,11 +21,19 @@ from app.formats.cells import (
     reads_two_ways,
     split_unit,
     time_of_day,
+    unwrapped,
     words,
 )
-from app.formats.columns import MOST_CHANNELS, check_not_interleaved, names_a_counter, names_time, vibration_in
+from app.formats.columns import (
+    MOST_CHANNELS,
+    check_not_interleaved,
+    names_a_counter,
+    names_the_channel,
+    names_time,
+    vibration_in,
+)
 from app.formats.recording import Array, Channel, listing, without_repeats
-from app.formats.statements import is_statement, statements_in
+from app.formats.statements import is_statement, statements_in, subject_of
 
 Cells = Sequence[str]
 _Row = TypeVar("_Row")
@@ -44,6 +51,7 @@ _LIKE_A_SAMPLE = re.compile(r"[^:=]*\d[.,]\d{3,}([eE][-+]?\d+)?")
 _WITH_UNIT = re.compile(r"[-+]?\d*[.,]?\d+ ?([^\d\s]\S*)")
 _VALUES = (Kind.NUMBER, Kind.TIME_OF_DAY)
 _FIRST_COUNTS = 16
+_MOST_SUMMARY_ROWS = 8
 _SHORTEST_INTERVAL_S = 3e-6
 
 _COMMENT_MARKS = "#%;/! "
@@ -66,6 +74,8 @@ class Layout:
     headings: dict[int, str]
     text_columns: list[int]
     """The columns that hold something else."""
+    asides: Sequence[str] = ()
+    """What is stated beside the samples, as lines."""
 
     def heading(self, column: int) -> str:
         """The name over a column, or its number where it has none."""
@@ -112,7 +122,12 @@ def _layout_of(head: Sequence[Cells], spaced: bool) -> Layout | None:
 
     def in_title(position: int) -> bool:
         """Whether a header follows a row of values. Over a lone column it takes a blank row to tell that from a gap."""
-        return is_text(position + 1) and (len(kinds) > 1 or filled[position + 1] > filled[position] + 1)
+        apart = is_text(position + 1) and (len(kinds) > 1 or filled[position + 1] > filled[position] + 1)
+        return apart or is_no_sample(position)
+
+    def is_no_sample(position: int) -> bool:
+        later = position + 1 + is_text(position + 1)
+        return _is_out_of_scale(head[filled[position]], [head[at] for at in filled[later : later + _SAMPLE_ROWS]])
 
     expected = list(kinds.values())
     first = next((at for at in range(len(filled)) if found(at) == expected and not in_title(at)), None)
@@ -120,17 +135,52 @@ def _layout_of(head: Sequence[Cells], spaced: bool) -> Layout | None:
         return None
     # A damaged first row is still a row of samples: it has to be reported, not taken for a heading.
     while first and _is_damaged(head[filled[first - 1]], found(first - 1), expected, under_text=is_text(first - 2)):
+        if is_no_sample(first - 1):
+            break
         first -= 1
     if _numbers_the_columns(head[filled[first]], [head[index] for index in filled[first + 1 : first + 9]]):
         first += 1
+    top = [head[index] for index in filled[max(0, first - 1) : first + _SAMPLE_ROWS]]
+    beside = _settings_columns(top, {*kinds, *text_columns})
     for column, cell in enumerate(head[filled[first]]):  # A column that ends early is a column all the same.
-        if column not in kinds and column not in text_columns and kind_of(cell) is Kind.NUMBER:
+        if column not in (*kinds, *text_columns, *beside) and kind_of(cell) is Kind.NUMBER:
             kinds[column] = Kind.NUMBER
     kinds = dict(sorted(kinds.items()))
-    headings, title_rows = _Header(head[filled[first] :], kinds, text_columns, spaced).find(head, filled[:first])
-    layout = Layout(filled[first], title_rows, kinds, headings, text_columns)
+    headings: dict[int, str] = {}
+    title_rows = filled[first]
+    if not (first and is_no_sample(first - 1)):
+        named = [[cell * (at not in beside) for at, cell in enumerate(row)] for row in head] if beside else head
+        headings, title_rows = _Header(named[filled[first] :], kinds, text_columns, spaced).find(named, filled[:first])
+    asides = ["\t".join(row[beside[0] : beside[-1] + 2]) for row in top] if beside else []
+    for column in text_columns:  # A column of units has the same in each row.
+        cells = {row[column] for row in sample if column < len(row)}
+        if len(cells) == 1 and subject_of(heading := headings.get(column, "")):
+            asides.append(f"{heading}: {cells.pop()}")
+    layout = Layout(filled[first], title_rows, kinds, headings, text_columns, asides)
     _check(layout, head[layout.start :])
-    return layout
+    return replace(layout, text_columns=text_columns + beside)
+
+
+def _is_out_of_scale(row: Cells, following: Sequence[Cells]) -> bool:
+    """Whether a row begins with a whole number that dwarfs the fractions below it.
+
+    That is a count or a rate over the samples, or the last digits of a line whose start a terminal missed.
+    """
+    if not row[0].isdecimal() or len(following) < _SAMPLE_ROWS:
+        return False
+    values = [number(later[0]) or 0.0 for later in following]
+    return sum(value % 1 > 0 for value in values) > len(values) / 2 and float(row[0]) > 10 * max(map(abs, values))
+
+
+def _settings_columns(rows: Sequence[Cells], used: set[int]) -> list[int]:
+    """The columns of a short list of names and numbers that stands beside the first samples."""
+    names = {
+        column
+        for row in rows
+        for column, (name, value) in enumerate(pairwise(row))
+        if not {column, column + 1} & used and kind_of(name) is Kind.TEXT and kind_of(value) is Kind.NUMBER
+    }
+    return sorted(names | {column + 1 for column in names})
 
 
 def _is_damaged(row: Cells, found: list[Kind], expected: list[Kind], under_text: bool) -> bool:
@@ -187,6 +237,9 @@ class _Header:
         """The header and the units row, with a cell for each column, and the number of rows above them."""
         if not above:
             return [], [], 0
+        telling = [index for index in above[-4:] if not _tells_nothing(head[index])]
+        if len(telling) > 1 and _are_units(head[telling[-1]]):
+            above = telling
         last, title_rows = head[above[-1]], above[-1] + 1
         if len(last) == 1 and (re.search("[:=`]", last[0]) or not any(head[title_rows])):
             return [], [], title_rows  # Over a lone column, only its look tells a title from a name.
@@ -250,7 +303,7 @@ class _Header:
             return names
         numbers = [row[0] for row in self._samples]
         counted = all(map(str.isdecimal, numbers)) and all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
-        return ["", *names] if counted else []
+        return ["", *names] if counted or self._kinds.get(0) is Kind.TIME_OF_DAY else []
 
     def _in_title(
         self, title: list[tuple[str, Cells]], tag: re.Pattern[str], lone_tag: re.Pattern[str] | None
@@ -288,6 +341,12 @@ def _untagged(row: Cells) -> tuple[str, Cells]:
     """The words of a row's leading tag, as in `Units: g,g` or `Legend,DE,NDE`, and its other cells."""
     tag, _, first = row[0].partition(":")
     return words(tag), _trimmed([first.strip()] * bool(first.strip()) + list(row[1:]))
+
+
+def _tells_nothing(row: Cells) -> bool:
+    """Whether a row under the names has one text, such as `float` or a rule, for all channels, and that is no unit."""
+    cells = [cell for cell in row[1:] if cell]
+    return len(cells) > 1 and len(set(cells)) == 1 and not is_unit(cells[0])
 
 
 def _are_units(row: Cells) -> bool:
@@ -350,6 +409,9 @@ class Body:
     _rows: int = 0
     _blank_rows: int = 0
     _pending_blanks: int = 0
+    _set_apart: int | None = None
+    """The count of rows before the first that has a blank row over it, or lacks its first cell."""
+    _keys: dict[int, set[str]] = field(default_factory=dict)
 
     def add_block(self, values: Array, first_line: int) -> None:
         """Take consecutive clean rows, of shape (rows, columns of `layout.kinds`)."""
@@ -376,6 +438,8 @@ class Body:
                 if len(self._remarks) < HEAD_ROWS:
                     self._remarks.append(self.separator.join(row))
                 continue
+            if self._set_apart is None and (self._pending_blanks or (not cells[0] and len(cells) > 1)):
+                self._set_apart = self._rows
             self._resume()
             if self.has_a_stray_number(row):
                 raise InvalidInputError(
@@ -396,6 +460,14 @@ class Body:
             self._blocks.append(np.array(values))
             self._lines.append(lines)
 
+    def check_same_channel(self, row: Cells) -> None:
+        """Refuse a table in long form whose channels come one after another, given a row from each part of it."""
+        for column in self.layout.text_columns:
+            if names_the_channel(heading := self.layout.heading(column)) and column < len(row):
+                keys = self._keys.setdefault(column, set())
+                keys.add(row[column])
+                check_not_interleaved(heading, [*keys] * 4)
+
     def has_a_stray_number(self, row: Cells) -> bool:
         """Whether a row has a number in a column that the table lacks."""
         kinds, texts = self.layout.kinds, self.layout.text_columns
@@ -408,8 +480,8 @@ class Body:
         layout = self.layout
         if len(layout.kinds) > MOST_CHANNELS:
             raise InvalidInputError(f"The table has over {MOST_CHANNELS} columns. Put each channel in one column.")
-        notes = self._drop_a_cut_line()
-        statements = statements_in([*title, *self._remarks])
+        notes = self._drop_a_summary() or self._drop_a_cut_line()
+        statements = statements_in([*title, *layout.asides, *self._remarks])
         in_blocks = in_blocks or any(_BLOCKS.search(words(line)) for line in title)
         table = np.empty((len(layout.kinds), sum(map(len, self._blocks))))
         if self._blocks:
@@ -447,16 +519,30 @@ class Body:
                 "could be decimal or could group thousands. Save the numbers without thousands separators."
             )
         if self.layout.kinds[column] is Kind.TIME_OF_DAY:
-            return Channel(name, np.unwrap(samples, period=DAY_S), unit="s", problem=self._problems.get(column))
+            return Channel(name, unwrapped(samples), unit="s", problem=self._problems.get(column))
         return Channel(name, samples, unit=split_unit(heading)[1], problem=self._problems.get(column))
 
     def _drop_a_cut_line(self) -> list[str]:
         """Leave out a last line that lacks cells, as a logger leaves it when it is switched off."""
-        if self.padded or not self._lines or self._first_short != (line := self._lines[-1][-1]) or self._rows < 2:
+        if self.padded or not self._lines or self._first_short != self._lines[-1][-1] or self._rows < 2:
             return []
-        self._blocks[-1], self._lines[-1] = self._blocks[-1][:-1], self._lines[-1][:-1]
-        self._problems = {column: fault for column, fault in self._problems.items() if f" line {line} " not in fault}
-        return [f"Skipped, as it was cut short: line {line}."]
+        return [f"Skipped, as it was cut short: line {self._drop(1)[0]}."]
+
+    def _drop_a_summary(self) -> list[str]:
+        """Leave out a few last rows that stand apart from a long table, as its sums or means do."""
+        count = 0 if self.padded or self._set_apart is None else self._rows - self._set_apart
+        if not 0 < count <= min(_MOST_SUMMARY_ROWS, self._rows // _SAMPLE_ROWS, len(self._lines[-1])):
+            return []
+        lines, self._blank_rows = self._drop(count), 0
+        return [f"Skipped, as they stand apart from the samples: lines {lines[0]} to {lines[-1]}."]
+
+    def _drop(self, count: int) -> Sequence[int]:
+        """Forget the last rows and their faults, and give their lines."""
+        lines = self._lines[-1][-count:]
+        self._blocks[-1], self._lines[-1] = self._blocks[-1][:-count], self._lines[-1][:-count]
+        faults = self._problems.items()
+        self._problems = {at: fault for at, fault in faults if not any(f" line {line} " in fault for line in lines)}
+        return lines
 
     def _resume(self) -> None:
         """Samples go on, so the rows of text since the last ones were no footer."""

@@ -45,6 +45,7 @@ def read(file: BinaryIO) -> Recording:
 def _described(channel: Channel, properties: dict[str, Any]) -> Channel:
     """The channel with what its properties say. `wf_increment` is in the x axis's unit, by default seconds."""
     axis = words(str(properties.get("wf_xname", "")))
+    axis = "frequency" if properties.get("NI_ExpXDimension") == "f" else axis
     if axis in _OTHER_AXES:
         return replace(channel, problem=not_a_waveform(axis))
     statements = [Statement(*item) for item in properties.items()]

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from io import StringIO
 from itertools import chain, islice, pairwise, zip_longest
 from typing import TextIO
@@ -24,6 +25,13 @@ _BLOCK = 1 << 18
 _TWO_INTEGERS = re.compile(r"([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)")
 _PLAIN_NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
 """No thousands are grouped in it, since `399,512,498` is far more likely three columns."""
+_PRINTED = re.compile(
+    r"^(?:\[?(?P<arrival>(?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?)(?: ->|\]) ?)?"
+    r"(?:(?:[A-Za-z]\w*[:=] ?)?(?:b?'|[(\[{<])?(?P<cells>[-+.\d][-+.,;\t\deE ]*?)(?:\\[rn]|[)\]}>'])*;? *$)?",
+    re.MULTILINE,
+)
+"""Numbers within what a terminal or a program's `print` adds: `10:15:02.123 -> 1,2`, `ACC: 1,2` or `(1, 2)`."""
+_COMMA_PAIR = re.compile(r"(?<![^\n, ])(-?\d+),(\d+)(?=,|$)", re.MULTILINE)
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^\s()\[\]]+[)\]])?)')
 
 
@@ -35,7 +43,10 @@ def read(stream: TextIO) -> Recording:
     if serial_log.is_serial_log(head):
         stream.seek(0)
         return serial_log.read(stream)
-    if len(head) < HEAD_ROWS:
+    if plain := _plain_rows(head):
+        first, blocks = plain(first), map(plain, blocks)
+        head = head_of(first)
+    elif len(head) < HEAD_ROWS:
         blocks = blocks_of(_in_columns(stream))
         first = next(blocks, "")
         head = head_of(first)
@@ -94,6 +105,28 @@ def separator_of(head: Sequence[str]) -> str:
     return max([*present, "\t"], key=lambda separator: (score(separator), separator != _SPACES))
 
 
+def _plain_rows(head: Sequence[str]) -> Callable[[str], str] | None:
+    """What turns blocks of these lines into rows of numbers and separators, unless they are that already."""
+    lines = [line for line in head if line.strip()]
+    if len(lines) <= MOST_ROW_CHANNELS:
+        return None
+    sample = lines[-25:-1]
+    printed = [match for line in sample if (match := _PRINTED.fullmatch(line)) and match["cells"]]
+    if len(printed) <= len(sample) / 2:
+        return None
+    cells = [match["cells"] for match in printed]
+    # A last semicolon is the separator itself, unless the commas are.
+    if all(m[0].strip(" " if "." in m[0] and "," in m[0] else " ;") != m["cells"].strip(" ;") for m in printed):
+        separator = separator_of(cells)
+        return partial(_PRINTED.sub, lambda match: separator.join(filter(None, match.groups())) * bool(match["cells"]))
+    rows = [row for row in lines if re.fullmatch(r"-?\d+,\d+(, ?-?\d+,\d+)+", row)]
+    if set(cells) <= set(rows) and any(re.search(r",0\d+$", row) for row in rows):  # No whole number is written `025`.
+        above = lines[max(0, lines.index(rows[0]) - 1)]
+        if 2 * above.count(",") + 1 == rows[0].count(",") or any(re.search(r"-0,", row) for row in rows):
+            return partial(_COMMA_PAIR.sub, r"\1.\2")  # The comma is the decimal mark and the separator too.
+    return None
+
+
 def _comma_role(lines: Sequence[str]) -> str:
     """The separator of lines such as `12,345`, which are one column of decimals or two of integers."""
     pairs = [_TWO_INTEGERS.fullmatch(line.strip()) for line in lines]
@@ -134,6 +167,8 @@ def fill(body: Body, block: str, line: int) -> int:
     separator = body.separator
     lines = (block if separator == "," else block.replace(",", ".")).split("\n")
     usual = lines[len(lines) // 2].count(separator)
+    for row in (lines[len(lines) // 8], lines[len(lines) * 7 // 8]):
+        body.check_same_channel(cells_of(row, separator))
     regular = separator == _SPACES or _count(separator, block) == len(lines) * usual
     regular = regular and not body.has_a_stray_number(cells_of(lines[-1], separator))
     if regular and not block.isspace() and block and (values := _parse(lines, separator, body.layout)) is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.formats.cells import split_unit, words
+from app.formats.cells import split_unit, terms, words
 from app.formats.columns import MOST_CHANNELS, check_not_interleaved, columns_of, names_the_channel, vibration_in
 from app.formats.recording import Array, Channel, Recording, listing, without_repeats
 from app.formats.statements import Statement, subject_of
@@ -17,11 +17,14 @@ from app.formats.statements import Statement, subject_of
 _SHORTEST_CHANNEL = 16
 """Beside longer arrays, one this short holds settings."""
 
+_FIRST_COUNTS = 256
+
 _WITH_HEADINGS = ("HDF5", "JSON", "PARQUET")
 """The formats whose names are free text, which may end in a unit as a table's headings do."""
 
 _VALUE_FIELDS = re.compile(r"(y ?)?(data|values?)|samples|signal|waveform|y")
 _NAME_FIELDS = re.compile(r"(channel|column|signal|long)? ?(name|label)s?|channels?|columns|axis|axes|header")
+_SCALE_FIELDS = re.compile(r"(?<!full )\b(scal(e|ing) ?(factor)?|lsb|multiplier)$")
 _UNIT_FIELDS = re.compile(r"(y ?)?units?")
 
 
@@ -57,12 +60,12 @@ def from_variables(file_format: str, variables: Mapping[str, Any]) -> Recording:
     numeric = {path: array for path, array in leaves.items() if array.dtype.kind in "iufmM" and array.size > 1}
     arrays = {path: array for path, array in numeric.items() if array.size >= _SHORTEST_CHANNEL} or numeric
     others = {path: array for path, array in leaves.items() if path not in arrays and array.size}
-    constants = {path: array.flat[0].item() for path, array in others.items() if subject_of(path) and _is_one(array)}
+    constants = _statements(others)
     if len(arrays) + len(constants) > MOST_CHANNELS:
         raise InvalidInputError(f"The file holds over {MOST_CHANNELS} variables. Save only the recording.")
     lengths = {max(array.shape) for array in arrays.values()}
     for path, array in leaves.items():
-        if array.size in lengths and names_the_channel(path.rpartition(".")[2]):
+        if array.size in lengths and (array.dtype.kind == "U" or names_the_channel(path.rpartition(".")[2])):
             check_not_interleaved(path.rpartition(".")[2], array.ravel().tolist())
     fields, columns = _Fields(others, arrays), []
     for path, array in arrays.items():
@@ -72,7 +75,11 @@ def from_variables(file_format: str, variables: Mapping[str, Any]) -> Recording:
         columns += fields.labelled(path, found)
     names = without_repeats(column.name for column in columns)
     columns = [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
-    channels, notes = vibration_in(columns, [Statement(*item) for item in constants.items()])
+    channels, notes = vibration_in(columns, list(dict.fromkeys(constants.values())))
+    scales = [path for path, array in others.items() if _SCALE_FIELDS.search(words(path)) and _scales(array)]
+    if scales and (counts := [one for one in channels if one.unit and not (one.samples[:_FIRST_COUNTS] % 1).any()]):
+        channels = [replace(channel, unit=None) if channel in counts else channel for channel in channels]
+        notes.append(f"No unit is taken for whole numbers that {scales[0]!r} may not have been applied to.")
     if skipped := [path or "the array" for path in others if path not in constants and path not in fields.used]:
         notes.append(f"Skipped, as they are not series of real numbers: {listing(skipped)}.")
     return Recording(file_format, channels, notes)
@@ -121,6 +128,27 @@ class _Fields:
 def _headed(column: Channel, heading: str) -> Channel:
     name, unit = split_unit(heading)
     return replace(column, name=name, unit=column.unit or unit)
+
+
+def _statements(values: Mapping[str, Array]) -> dict[str, Statement]:
+    """The statement that each path is part of. A unit may be stored apart, as `dt_unit` or in `{value, unit}`."""
+    plain = {path: array.flat[0].item() for path, array in values.items() if _is_one(array)}
+    paths = {terms(path): path for path in plain}
+    statements: dict[str, Statement] = {}
+    for path, value in plain.items():
+        name = path.removesuffix(".value")
+        unit_path = paths.get((*terms(name), "unit")) or paths.get((*terms(name), "units"))
+        unit = str(plain[unit_path]) if unit_path else ""
+        if words(unit) == "rpm" and not subject_of(name):
+            name = f"{name} rpm"
+        if subject_of(name):
+            statements.setdefault(path, statement := Statement(name, value, unit))
+            statements |= {unit_path: statement} if unit_path else {}
+    return statements
+
+
+def _scales(array: Array) -> bool:
+    return array.dtype.kind in "iuf" and bool((array != 1).any())
 
 
 def _is_one(array: Array) -> bool:

@@ -92,6 +92,8 @@ def _table(rows: list[list[Any]]) -> tuple[list[Channel], list[str]] | None:
     body = Body(layout)
     for start in range(layout.start, len(rows), _BLOCK_ROWS):
         block = rows[start : start + _BLOCK_ROWS]
+        body.check_same_channel(as_text(block[0]))
+        body.check_same_channel(as_text(block[len(block) * 7 // 8]))
         with suppress(TypeError, ValueError):
             columns = [np.fromiter(map(itemgetter(column), block), float, len(block)) for column in layout.kinds]
             body.add_block(np.transpose(columns), start + 1)
