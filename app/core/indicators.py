@@ -7,6 +7,7 @@ sought, so that no peak speaks for two. Nothing here says whether a family is da
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +15,9 @@ import numpy as np
 from app.core.analysis import Analysis
 from app.core.arrays import Float32, Float64
 from app.core.bearings import FAULTS, FaultOrders
-from app.core.dsp import harmonics
-from app.core.dsp.envelope import HARMONICS, POINTS_PER_BIN
-from app.core.dsp.harmonics import (
-    WEIGHTS,
-    best_family,
-    decibels,
-    family_heights,
-    fundamentals,
-    peak_width,
-    remove_family,
-)
+from app.core.dsp.envelope import POINTS_PER_BIN
+from app.core.dsp.families import Found, Sought, Velocity, strongest_first
+from app.core.dsp.harmonics import SIDEBAND_HARMONICS, decibels, peak_width
 from app.core.order_analysis import HIGHEST_ORDER, Window, refusal
 from app.core.tones import Tones
 from app.core.units import MM_S_AT_1_HZ
@@ -49,7 +42,7 @@ class SearchSettings:
 SETTINGS = SearchSettings()
 
 _UNEXPLAINED = 2
-_MAINS_MULTIPLES = np.array([1, 2, 4, 6])
+_MAINS_MULTIPLES = (1, 2, 4, 6)
 
 
 class FamilyIndicators(NamedTuple):
@@ -178,145 +171,104 @@ def bearing_indicators(analysis: Analysis) -> Float32:
 
 
 def _families(analysis: Analysis) -> list[list[Family]]:
-    return [_Search(tones, SETTINGS).run() for tones in analysis.tones]
+    return [_of_window(tones, SETTINGS) for tones in analysis.tones]
 
 
-class _Match(NamedTuple):
-    rank: float
-    fundamental: float
-    """In points."""
-    band: int
-    plain: bool
-    part: str | None
-    geometry: FaultOrders | None
+def _of_window(tones: Tones, settings: SearchSettings) -> list[Family]:
+    window, signal, shaft = tones.window, tones.signal, tones.points_per_order
+    parts = FAULTS if signal.orders else ()
+    places = [(part, geometry) for part in parts for geometry in signal.geometries]
+    sought = [_sought(part, geometry, shaft, settings) for part, geometry in places]
+    highest = min(HIGHEST_ORDER * shaft, len(window.spectra.direct) / 2)
+    found, mean_square = strongest_first(
+        window.spectra,
+        shaft,
+        tones.turning,
+        [*sought, Sought(len(parts), settings.lowest_order * shaft, highest, 0.0, shaft)],
+        [1] * len(parts) + [_UNEXPLAINED],
+        # Every bearing hums at its own frequencies.
+        Velocity(
+            MM_S_AT_1_HZ / window.speed.hz, settings.trifling_mm_s if signal.unit else 0.0, settings.trifling_share
+        ),
+        (-settings.slips[0], settings.slip_cost),
+    )
+    answered = [places[one.sought] if one.sought < len(places) else (None, None) for one in found]
+    alone = {part: one.alone[0] for (part, _), one in zip(answered, found, strict=True)}
+    taken, stronger = [], 0.0
+    for (part, geometry), one in zip(answered, found, strict=True):
+        expected = sought[one.sought].expected if part else one.fundamental
+        indicators = _indicators(tones, one, expected, stronger, alone, mean_square)
+        shown, stronger = one.plain_heights if one.plain else one.heights, max(stronger, one.strength)
+        taken.append(Family(window, part, geometry, one.band, one.plain, shown, indicators, one.alone))
+    return taken
 
 
-class _Search:
-    """One window's spectra, without the harmonics of its shaft, of what was declared, and of the families so far."""
+def _sought(part: str, geometry: FaultOrders, shaft: float, settings: SearchSettings) -> Sought:
+    """The cage's high harmonics include BPFO, which is not its to erase."""
+    low, high, order, spacing = _orders_of(part, geometry, settings.slips)
+    return Sought(FAULTS.index(part), low * shaft, high * shaft, order * shaft, (spacing or 1) * shaft, part == "cage")
 
-    def __init__(self, tones: Tones, settings: SearchSettings) -> None:
-        window, signal = tones.window, tones.signal
-        self._tones, self._window, self._signal, self._settings = tones, window, signal, settings
-        spectra, shaft = window.spectra, window.points_per_order
-        self._shaft, self._strongest = shaft, 0.0
-        envelopes, plain = spectra.power, spectra.direct[None]
-        for order in (1.0, *tones.turning):
-            envelopes, plain = (harmonics.discount(power, order * shaft, True) for power in (envelopes, plain))
-        self._whole = harmonics.strengths(envelopes, shaft)
-        self._whole_by_point = np.ascontiguousarray(self._whole.T)
-        self._left = self._whole_by_point.copy()
-        orders = np.maximum(np.arange(len(spectra.direct)) / shaft, 0.5)
-        in_mm_s = (MM_S_AT_1_HZ / window.speed.hz) ** 2
-        to_velocity = in_mm_s * spectra.direct_floor / orders**2 * (orders > 0.5)
-        self._velocity = plain[0] * to_velocity
-        self._all_velocity = float(spectra.direct @ to_velocity) / harmonics.TONE_POINTS + 1e-30
-        # Every bearing hums at its own frequencies, so a tone stands only as high as it does over a trifling velocity.
-        trifle = settings.trifling_mm_s**2 if signal.unit else settings.trifling_share**2 * self._all_velocity
-        trifle /= max(spectra.revolutions * harmonics.RESOLUTION, 1)  # A strength is a mean over that many bins.
-        self._plain = harmonics.strengths(np.minimum(plain, self._velocity / trifle, dtype=np.float32), shaft)[0]
 
-    def run(self) -> list[Family]:
-        queue = [self._best(part) for part in (*(FAULTS if self._signal.orders else ()), None)]
-        alone = {one.part: (self._strength(one, one.band), self._strength(one, 0)) for one in queue}
-        found: list[Family] = []
-        while queue:
-            queue.sort(key=lambda match: match.rank)
-            match = self._best(queue.pop().part) if found else queue.pop()
-            if queue and match.rank < queue[-1].rank:  # Erasing only weakens a family, so old ranks are upper bounds.
-                queue.append(match)
-                continue
-            found.append(self._take(match, alone))
-            if match.part is None and sum(family.part is None for family in found) < _UNEXPLAINED:
-                queue.append(match)
-        return found
+@lru_cache(maxsize=1024)
+def _orders_of(part: str, geometry: FaultOrders, slips: tuple[float, float]) -> tuple[float, float, float, float]:
+    """The lowest and the highest at which slip lets a part strike, and then its signature."""
+    order, spacing = geometry.signature(part)
+    low, high = sorted(geometry.slipped(slip).signature(part)[0] / order - 1 for slip in slips)
+    # The outer limits matter only for stated orders that no real bearing has.
+    low, high = (order * (1 + min(max(one, -0.05), 0.05)) for one in (min(low, slips[0]), high))
+    return low, high, order, spacing
 
-    def _best(self, part: str | None) -> _Match:
-        settings, shaft = self._settings, self._shaft
-        if part is None:
-            tried = fundamentals(settings.lowest_order * shaft, min(HIGHEST_ORDER * shaft, len(self._left) / 2))
-            weights = np.full(len(tried), 1 - settings.slip_cost)
-            return _Match(*best_family(self._left, self._plain, tried, weights, shaft), None, None)
-        matches, usual = [], -settings.slips[0]
-        for geometry in self._signal.geometries:
-            order, spacing = geometry.signature(part)
-            low, high = sorted(geometry.slipped(slip).signature(part)[0] / order - 1 for slip in settings.slips)
-            # The outer limits matter only for stated orders that no real bearing has.
-            tried = fundamentals(
-                *(order * shaft * (1 + min(max(one, -0.05), 0.05)) for one in (min(low, -usual), high))
-            )
-            slips = (tried / (order * shaft) - 1) ** 2
-            weights = 1 - settings.slip_cost * slips / (slips + usual**2)
-            best = best_family(self._left, self._plain, tried, weights, (spacing or 1) * shaft)
-            matches.append(_Match(*best, part, geometry))
-        return max(matches, key=lambda match: match.rank)
 
-    def _strength(self, match: _Match, band: int) -> float:
-        curve = self._whole[band]
-        return float(WEIGHTS @ family_heights(curve, harmonics.refined(curve, match.fundamental), 0.0)[:, 1])
-
-    def _take(self, match: _Match, alone: dict[str | None, tuple[float, float]]) -> Family:
-        """Describe a family, and erase it."""
-        window, shaft, band, signal = self._window, self._shaft, match.band, self._signal
-        spectra, curve = window.spectra, self._left[:, band].copy()
-        at = harmonics.refined(self._plain if match.plain else curve, match.fundamental)
-        order, width = at / shaft, peak_width(3 * at) / 3
-        expected, spacing = match.geometry.signature(match.part) if match.geometry and match.part else (order, 1.0)
-        spacing = (spacing or 1.0) * shaft
-        heights, plain = family_heights(curve, at, spacing), family_heights(self._plain, at, spacing)
-        first, second, third, *higher = heights[:, 1].tolist()
-        plain_first, *plain_rest = plain[:, 1].tolist()
-        velocity = float(harmonics.tone_powers(self._velocity, at)[1:].sum())
-        mains = np.outer(self._tones.line_frequencies_hz, _MAINS_MULTIPLES) * (shaft / window.speed.hz)
-        shaft_tone = self._tones.first
-        shaft_doubt = 0.04 + 1 / math.sqrt(1 + shaft_tone.prominence)
-        indicators = FamilyIndicators(
-            strength=float(WEIGHTS @ heights[:, 1]),
-            first=first,
-            second=second,
-            third=third,
-            higher=sum(higher) / len(higher),
-            sidebands=float(np.minimum(heights[:3, 0], heights[:3, 2]).sum()) / 3,
-            breadth=float(family_heights(self._whole[band], at, max(0.01 * at, 3.0))[:2, ::2].sum()) / 4,
-            subharmonics=harmonics.subharmonic_strength(self._whole[band], at, shaft),
-            main_strength=float(WEIGHTS @ family_heights(self._left[:, 0].copy(), at, 0.0)[:, 1]),
-            depth=harmonics.modulation_depth(spectra.power[band], spectra.depth[band], at, shaft),
-            main_depth=harmonics.modulation_depth(spectra.power[0], spectra.depth[0], at, shaft),
-            band_impulsiveness=_over_gaussian(spectra.impulsiveness[band]),
-            impulsiveness=_over_gaussian(max(spectra.impulsiveness[:2])),
-            plain_first=plain_first,
-            plain_rest=sorted(plain_rest)[1],
-            velocity_share=math.sqrt(velocity / self._all_velocity),
-            velocity_mm_s=math.sqrt(velocity) if signal.unit else 0.0,
-            calibrated=signal.unit is not None,
-            order=order,
-            slip=order / expected - 1,
-            off_shaft=abs(order - round(order)) * shaft / width,
-            off_first=abs(order - round(order) * shaft_tone.order) * shaft / (0.1 + order * shaft_doubt),
-            first_height=math.log(max(shaft_tone.prominence / 2, 1)),
-            off_mains=float(np.abs(mains - at).min()) / width,
-            over_even=order / 2 / max(round(order / 2), 1) - 1,
-            geared=self._tones.geared(order),
-            off_forcing=min(
-                (abs(order / one.order / min(max(round(order / one.order), 1), 3) - 1) for one in signal.forcing),
-                default=1,
-            ),
-            stronger=self._strongest,
-            unexplained=alone[None][0],
-            cage=alone.get("cage", (0.0,))[0],
-            ball=alone.get("ball", (0.0,))[0],
-            shaft_support=window.speed.support,
-            speed_concession=window.speed.concession,
-            revolutions=shaft / POINTS_PER_BIN,
-            geometries=len(signal.geometries),
-        )
-        self._strongest = max(self._strongest, indicators.strength)
-        if match.part == "cage":  # Its high harmonics include BPFO, which is not its to erase.
-            remove_family(self._left, self._whole_by_point, at, HARMONICS, 0.0)
-        else:
-            remove_family(self._left, self._whole_by_point, at, len(curve), spacing)
-        remove_family(self._plain[:, None], self._plain[:, None], at, HARMONICS, 0.0)
-        shown = plain if match.plain else heights
-        return Family(window, match.part, match.geometry, band, match.plain, shown, indicators, alone[match.part])
+def _indicators(
+    tones: Tones, found: Found, expected: float, stronger: float, alone: dict[str | None, float], mean_square: float
+) -> FamilyIndicators:
+    """`alone` is each part's strength before any family was erased, and `mean_square` the velocity's of all orders."""
+    window, signal, shaft, at = tones.window, tones.signal, tones.points_per_order, found.fundamental
+    order, width = at / shaft, peak_width(3 * at) / 3
+    lower, (first, second, third, *higher), upper = found.heights.T.tolist()
+    plain_first, *plain_rest = found.plain_heights[:, 1].tolist()
+    impulsiveness, shaft_tone = window.spectra.impulsiveness.tolist(), tones.first
+    shaft_doubt = 0.04 + 1 / math.sqrt(1 + shaft_tone.prominence)
+    mains = (times * hz * shaft / window.speed.hz for hz in tones.line_frequencies_hz for times in _MAINS_MULTIPLES)
+    return FamilyIndicators(
+        strength=found.strength,
+        first=first,
+        second=second,
+        third=third,
+        higher=sum(higher) / len(higher),
+        sidebands=sum(map(min, lower[:SIDEBAND_HARMONICS], upper)) / SIDEBAND_HARMONICS,
+        breadth=found.breadth,
+        subharmonics=found.subharmonics,
+        main_strength=found.main_strength,
+        depth=found.depth,
+        main_depth=found.main_depth,
+        band_impulsiveness=_over_gaussian(impulsiveness[found.band]),
+        impulsiveness=_over_gaussian(max(impulsiveness[:2])),
+        plain_first=plain_first,
+        plain_rest=sorted(plain_rest)[1],
+        velocity_share=math.sqrt(found.mean_square / mean_square),
+        velocity_mm_s=math.sqrt(found.mean_square) if signal.unit else 0.0,
+        calibrated=signal.unit is not None,
+        order=order,
+        slip=at / expected - 1,
+        off_shaft=abs(order - round(order)) * shaft / width,
+        off_first=abs(order - round(order) * shaft_tone.order) * shaft / (0.1 + order * shaft_doubt),
+        first_height=math.log(max(shaft_tone.prominence / 2, 1)),
+        off_mains=min(abs(place - at) for place in mains) / width,
+        over_even=order / 2 / max(round(order / 2), 1) - 1,
+        geared=tones.geared(order),
+        off_forcing=min(
+            (abs(order / one.order / min(max(round(order / one.order), 1), 3) - 1) for one in signal.forcing), default=1
+        ),
+        stronger=stronger,
+        unexplained=alone[None],
+        cage=alone.get("cage", 0.0),
+        ball=alone.get("ball", 0.0),
+        shaft_support=window.speed.support,
+        speed_concession=window.speed.concession,
+        revolutions=shaft / POINTS_PER_BIN,
+        geometries=len(signal.geometries),
+    )
 
 
 def _over_gaussian(impulsiveness: float) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft
 
 from app.core.arrays import Float32, Float64
+from app.core.compiled import brief_kernel
 from app.core.dsp.envelope import HARMONICS, OrderSpectra, order_spectra
 from app.core.dsp.harmonics import modulation_depth
 from app.core.dsp.speed import Prior, Speed, shaft_speed
@@ -64,16 +65,26 @@ class Window:
         """Whether any spectrum has a peak that noise could not make, apart from the hum that a cable picks up."""
         spectra = self.spectra
         hz_per_point = spectra.shaft_hz / spectra.points_per_order
-        hz = np.flatnonzero(np.maximum(spectra.direct, spectra.power[0]) > _SURE_PEAK) * hz_per_point
-        hz = hz[hz > 0.8 * self.speed.hz]  # A sensor drifts below that.
-        hum = np.min([np.abs((hz + line / 2) % line - line / 2) for line in LINE_FREQUENCIES_HZ], axis=0)
-        return bool((hum > 4 * hz_per_point + 0.002 * hz).any())
+        lowest = int(0.8 * self.speed.hz / hz_per_point) + 1  # A sensor drifts below that.
+        return any(_has_peaks(power, lowest, hz_per_point) for power in (spectra.direct, spectra.power[0]))
 
     @property
     def shaft_depth(self) -> float:
         """How deeply the shaft's own harmonics modulate the envelope of the whole signal."""
         spectra, shaft = self.spectra, self.points_per_order
         return max(modulation_depth(spectra.power[band], spectra.depth[band], shaft, shaft) for band in (0, 1))
+
+
+@brief_kernel
+def _has_peaks(power: Float32, lowest: int, hz_per_point: float) -> bool:
+    for i in range(lowest, len(power)):
+        if power[i] > _SURE_PEAK:
+            hz, off_hum = i * hz_per_point, np.inf
+            for line in LINE_FREQUENCIES_HZ:
+                off_hum = min(off_hum, abs((hz + line / 2) % line - line / 2))
+            if off_hum > 4 * hz_per_point + 0.002 * hz:
+                return True
+    return False
 
 
 def prior_of(signal: Signal) -> Prior:
@@ -128,15 +139,15 @@ def windows(acceleration: Signal) -> Iterator[Window]:
     """Of one recording that `shaft_refusal` passes."""
     prior, length = prior_of(acceleration), len(acceleration.samples)
     count = math.ceil(acceleration.duration_s * prior.nominal / MOST_REVOLUTIONS)
-    for number in np.unique(np.linspace(0, count - 1, _MOST_WINDOWS).round().astype(int)).tolist():
+    for number in sorted({round(step * (count - 1) / (_MOST_WINDOWS - 1)) for step in range(_MOST_WINDOWS)}):
         yield _window(acceleration, slice(number * length // count, (number + 1) * length // count), prior)
 
 
 def _window(signal: Signal, part: slice, prior: Prior) -> Window:
     samples, rate = signal.samples[part], signal.sample_rate_hz
     length = fft.prev_fast_len(len(samples), real=True)
-    expected = np.array([order for one in signal.geometries for order in (one.bpfo, one.bpfi, 2 * one.bsf)])
-    expected = np.append(expected, [one.order for one in signal.forcing if 2 < one.order < HIGHEST_ORDER])
+    expected = [order for one in signal.geometries for order in (one.bpfo, one.bpfi, 2 * one.bsf)]
+    expected += [one.order for one in signal.forcing if 2 < one.order < HIGHEST_ORDER]
 
     def spectra_of(samples: Float32, prior: Prior) -> OrderSpectra:
         top_order = max(HARMONICS * _highest(signal, 0) + 1, _LEAST_TOP_ORDER) * 1.1 * prior.high / prior.nominal
@@ -160,7 +171,7 @@ def _window(signal: Signal, part: slice, prior: Prior) -> Window:
             1 / np.maximum(paces, 0.01), (0.04, 0.96)
         ).tolist()  # The very ends are hardly seen.
         span = (slowest, fastest)
-    return Window(spectra, shaft_speed(spectra, prior, expected), span, part, places)
+    return Window(spectra, shaft_speed(spectra, prior, np.array(expected, np.float64)), span, part, places)
 
 
 def _highest(signal: Signal, otherwise: float) -> float:

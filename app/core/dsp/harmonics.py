@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.core.arrays import Float32, Float64
-from app.core.compiled import kernel
+from app.core.compiled import brief_kernel, kernel
 from app.core.dsp.envelope import HARMONICS, POINTS_PER_BIN
 
 RESOLUTION = 1 / 32
@@ -46,55 +46,79 @@ def height_at(curve: Float32, position: float) -> float:
     return float(here + 0.5 * offset * (after - before + offset * (after - 2 * here + before)))
 
 
-@kernel
+@brief_kernel
 def peak_width(position: float) -> float:
     """How far from `position` a harmonic that belongs there reaches, in points."""
     return float(np.sqrt(_HALF_WIDTH**2 + (_WANDER * position) ** 2))
 
 
 @kernel
-def discount(power: Float32, spacing: float, by_neighbours: bool) -> Float32:
-    """`power` (bands, points) without the family whose harmonics lie `spacing` points apart.
+def discount(power: Float32, spacing: float, by_neighbours: bool) -> None:
+    """Take out of `power` (bands, points) the family whose harmonics lie `spacing` points apart.
 
     Each is taken out whole, or `by_neighbours` only as far as the harmonics either side of it reach. That spares
     another family's peak which happens to fall on one.
     """
-    out = power.copy()
     if spacing < 2 * POINTS_PER_BIN:  # Harmonics so close together are not resolved, and pass for the floor.
-        return out
+        return
     count = int(power.shape[1] / spacing) + 1
-    heights = np.zeros((len(power), count + 2))
+    heights = np.zeros(count + 2)
     for band in range(len(power)):
+        own = power[band]
         for harmonic in range(1, count + 1):
-            heights[band, harmonic] = max(height_at(power[band], harmonic * spacing) - 1, 0.0)
-        heights[band, 0] = heights[band, 1]
-    for harmonic in range(1, count + 1):
-        centre = harmonic * spacing
-        width = peak_width(centre)
-        reach = min(spacing / 2, 6 * width)
-        for band in range(len(power)):
-            height = heights[band, harmonic]
+            heights[harmonic] = max(height_at(own, harmonic * spacing) - 1, 0.0)
+        heights[0] = heights[1]
+        for harmonic in range(1, count + 1):
+            height = heights[harmonic]
             if by_neighbours:
-                height = min(height, (heights[band, harmonic - 1] + heights[band, harmonic + 1]) / 2)
+                height = min(height, (heights[harmonic - 1] + heights[harmonic + 1]) / 2)
             if height > 1:
-                for i in range(int(centre - reach) + 1, min(int(centre + reach) + 1, power.shape[1])):
-                    out[band, i] /= 1 + height / (1 + ((i - centre) / width) ** 4)
+                centre = harmonic * spacing
+                width = peak_width(centre)
+                reach = min(spacing / 2, 6 * width)
+                for i in range(int(centre - reach) + 1, min(int(centre + reach) + 1, len(own))):
+                    own[i] /= 1 + height / (1 + ((i - centre) / width) ** 4)
+
+
+def strengths(power: Float32, points_per_order: float) -> Float32:
+    """The strength at each point of `power` (bands, points), at the common resolution."""
+    heights = at_resolution(power, points_per_order)
+    return np.log(heights, out=heights)  # NumPy's takes many at once, and a kernel's one at a time.
+
+
+@kernel
+def at_resolution(power: Float32, points_per_order: float) -> Float32:
+    """The exponential of each strength. Neighbouring points that are averaged as widely are taken together."""
+    bands, points = power.shape
+    out, first = np.ones((bands, points), np.float32), 1
+    while first < points:
+        half = int(0.5 * max(RESOLUTION * points_per_order, _SMEAR * first))
+        last = min(int((half + 1) * 2 / _SMEAR), points - half)
+        while last < points - half and int(0.5 * _SMEAR * last) <= half:
+            last += 1
+        if first <= half or last <= first:  # At either end, fewer are averaged.
+            last = first + 1
+        low, high = max(first - half, 1), min(first + half, points - 1) + 1
+        for band in range(bands):
+            total = out[band][first:last]
+            total[:] = 0
+            for start in range(low, high):
+                shifted = power[band][start:]
+                for i in range(len(total)):
+                    total[i] += shifted[i]
+            for i in range(len(total)):
+                total[i] = max(np.float32(0.5) + np.float32(0.5 / (high - low)) * total[i], np.float32(1))
+        first = last
     return out
 
 
 @kernel
-def strengths(power: Float32, points_per_order: float) -> Float32:
-    """The strength at each point of `power` (bands, points), at the common resolution."""
-    out = np.zeros_like(power)
-    points = power.shape[1]
+def pooled(power: Float32) -> Float32:
+    """(bands, points) to (points,): the tallest of any band."""
+    out = np.zeros(power.shape[1], np.float32)
     for band in range(len(power)):
-        running = np.cumsum(power[band].astype(np.float64))
-        for i in range(1, points):
-            half = int(0.5 * max(RESOLUTION * points_per_order, _SMEAR * i))
-            first, last = max(i - half, 1), min(i + half, points - 1)
-            mean = (running[last] - running[first - 1]) / (last - first + 1)
-            if mean > 1:
-                out[band, i] = np.log(np.float32(0.5 + 0.5 * mean))
+        for i in range(len(out)):
+            out[i] = max(out[i], power[band, i])
     return out
 
 
@@ -121,57 +145,55 @@ def fundamentals(low: float, high: float) -> Float64:
 
 @kernel
 def best_family(
-    strength: Float32, plain: Float32, tried: Float64, weights: Float64, sidebands: float
+    strength: Float32, tallest: Float32, plain: Float32, tried: Float64, weights: Float64, sidebands: float
 ) -> tuple[float, float, int, bool]:
     """The best family with a fundamental in `tried`, each of which counts by its weight.
 
     Gives its weighted strength, its fundamental, its best band, and whether it shows better still in `plain`.
-    `strength` is (points, bands), of envelopes. Sidebands `sidebands` points away add to a family as far as they come
-    in pairs. `plain` is (points,). A plain spectrum is crowded with tones, so there a family counts by the weakest of
-    its first four harmonics.
+    `strength` is (bands, points), of envelopes, and `tallest` is that `pooled`. Sidebands `sidebands` points away add
+    to a family as far as they come in pairs. `plain` is (points,). A plain spectrum is crowded with tones, so there a
+    family counts by the weakest of its first four harmonics.
     """
-    points, bands = strength.shape
-    tallest = np.zeros((points, 1), np.float32)
-    for i in range(points):
-        for band in range(bands):
-            tallest[i, 0] = max(tallest[i, 0], strength[i, band])
-    bounds, in_plain = np.empty(len(tried)), np.zeros(len(tried))
+    bounds, in_plain, totals = np.empty(len(tried)), np.zeros(len(tried)), np.empty(len(strength))
+    together, first = tallest.reshape(1, -1), 0
     for row in range(len(tried)):
         if 4 * tried[row] + 0.5 < len(plain):
             in_plain[row] = np.inf
             for harmonic in range(1, 5):
-                in_plain[row] = min(in_plain[row], plain[int(harmonic * tried[row] + 0.5)])
-        bounds[row] = weights[row] * max(family_strength(tallest, 0, tried[row], sidebands), in_plain[row])
-    best, first = (-1.0, tried[0], 0, False), int(np.argmax(bounds))
+                in_plain[row] = min(in_plain[row], plain[np.uintp(harmonic * tried[row] + 0.5)])
+        family_strengths(together, tried[row], sidebands, totals)
+        bounds[row] = weights[row] * max(totals[0], in_plain[row])
+        first = row if bounds[row] > bounds[first] else first
+    best = -1.0, tried[0], 0, False
     for step in range(len(tried)):
-        row = (first + step) % len(tried)
+        row = first + step if first + step < len(tried) else first + step - len(tried)
         if bounds[row] > best[0]:  # No band can do better than the tallest peaks of all together.
-            top, top_band = -1.0, 0
-            for band in range(bands):
-                total = family_strength(strength, band, tried[row], sidebands)
-                if total > top:
-                    top, top_band = total, band
-            if weights[row] * max(top, in_plain[row]) > best[0]:
-                best = (weights[row] * max(top, in_plain[row]), tried[row], top_band, in_plain[row] > top)
+            family_strengths(strength, tried[row], sidebands, totals)
+            top = 0
+            for band in range(len(totals)):
+                top = band if totals[band] > totals[top] else top
+            if weights[row] * max(totals[top], in_plain[row]) > best[0]:
+                best = weights[row] * max(totals[top], in_plain[row]), tried[row], top, in_plain[row] > totals[top]
     return best
 
 
 @kernel
-def family_strength(strength: Float32, band: int, fundamental: float, sidebands: float) -> float:
-    """In one band of `strength` (points, bands), by the nearest points."""
-    total = 0.0
+def family_strengths(strength: Float32, fundamental: float, sidebands: float, totals: Float64) -> None:
+    """Fill `totals` with a family's strength in each band of `strength` (bands, points), by the nearest points."""
+    bands, points = strength.shape
+    for band in range(bands):
+        totals[band] = 0
     for harmonic in range(HARMONICS):
         centre = (harmonic + 1) * fundamental + 0.5
-        if centre + sidebands < len(strength):
-            height = peak = strength[np.uintp(centre), band]
+        if centre + sidebands < points:
+            at, lower, upper = np.uintp(centre), np.uintp(centre), np.uintp(centre)
+            share = 0.0
             if harmonic < SIDEBAND_HARMONICS and 0 < sidebands < centre - 1:
-                lower, upper = (
-                    strength[np.uintp(centre - sidebands), band],
-                    strength[np.uintp(centre + sidebands), band],
-                )
-                height += min(lower, upper, peak) / 2
-            total += WEIGHTS[harmonic] * height
-    return total
+                lower, upper, share = np.uintp(centre - sidebands), np.uintp(centre + sidebands), 0.5
+            for band in range(bands):
+                peak = strength[band, at]
+                paired = min(strength[band, lower], strength[band, upper], peak)
+                totals[band] += WEIGHTS[harmonic] * (peak + share * paired)
 
 
 @kernel
@@ -189,20 +211,21 @@ def refined(curve: Float32, fundamental: float) -> float:
 
 @kernel
 def remove_family(strength: Float32, whole: Float32, fundamental: float, harmonics: int, sidebands: float) -> None:
-    """Erase a family from `strength` (points, bands), with three sidebands to either side if `sidebands` is not 0.
+    """Erase a family from `strength` (bands, points), with three sidebands to either side if `sidebands` is not 0.
 
     Sidebands come in pairs, so what stands far over its partner in `whole` is another family's, and stays.
     """
-    points, bands = strength.shape
+    bands, points = strength.shape
     for harmonic in range(1, min(harmonics, int(points / fundamental) + 1) + 1):
         centre = harmonic * fundamental
         reach = 2 * peak_width(centre)
         for side in range(-3, 4) if sidebands else range(1):
             place, mirror = centre + side * sidebands, int(abs(centre - side * sidebands) + 0.5)
-            for i in range(max(int(place - reach) + 1, 0), min(int(place + reach) + 1, points)):
-                for band in range(bands):
-                    if side == 0 or mirror >= points or strength[i, band] < 1.5 * whole[mirror, band] + 1:
-                        strength[i, band] = 0
+            first, last = max(int(place - reach) + 1, 0), max(min(int(place + reach) + 1, points), 0)
+            for band in range(bands):
+                limit = np.inf if side == 0 or mirror >= points else 1.5 * whole[band, mirror] + 1
+                for i in range(np.uintp(first), np.uintp(last)):
+                    strength[band, i] *= strength[band, i] >= limit
 
 
 @kernel
@@ -212,7 +235,8 @@ def tone_powers(power: Float64, fundamental: float) -> Float64:
     for harmonic in range(HARMONICS):
         centre = (harmonic + 1) * fundamental
         reach = 1.5 * peak_width(centre)
-        tones[harmonic] = power[max(int(centre - reach) + 1, 0) : int(centre + reach) + 1].sum() / TONE_POINTS
+        for i in range(max(int(centre - reach) + 1, 0), min(int(centre + reach) + 1, len(power))):
+            tones[harmonic] += power[i] / TONE_POINTS
     return tones
 
 
@@ -241,10 +265,17 @@ def subharmonic_strength(curve: Float32, fundamental: float, shaft: float) -> fl
     best = 0.0
     between = np.empty(2 * _MOST_DIVISORS + 2)
     for divisor in range(2, _MOST_DIVISORS + 1):
-        step, count = fundamental / divisor, 0
+        step, count, under = fundamental / divisor, 0, 0
         for k in range(1, 2 * divisor + 2 if step > 2 * POINTS_PER_BIN else 0):
-            if k % divisor and abs(k * step - shaft * np.rint(k * step / shaft)) > peak_width(k * step):
-                between[count], count = height_at(curve, k * step), count + 1
-        if count > 2 and np.count_nonzero(between[:count] > best) >= count - count // 4:
+            if (
+                k != divisor
+                and k != 2 * divisor
+                and abs(k * step - shaft * np.rint(k * step / shaft)) > peak_width(k * step)
+            ):
+                between[count] = height_at(curve, k * step)
+                count, under = count + 1, under + (between[count] <= best)
+                if under > divisor // 2:  # More than a quarter of them all.
+                    break
+        if count > 2 and under <= count // 4:
             best = np.sort(between[:count])[count // 4]
     return best

@@ -56,8 +56,7 @@ def band_levels(samples: Float32) -> BandLevels:
     if rows.shape[1] < SEGMENT:
         raise ValueError(f"band levels need at least {SEGMENT} samples, not {rows.shape[1]}")
     count = (rows.shape[1] - SEGMENT) // _HOP + 1
-    spectra = fft.rfft(_tapered_segments(rows, count), overwrite_x=True)
-    levels = _levels(spectra.view(np.float32), _log_bias_db(count))
+    levels = _levels(rows, count, _log_bias_db(count))
     return BandLevels(levels[:, :BANDS], levels[:, BANDS], count)
 
 
@@ -68,34 +67,32 @@ def _log_bias_db(segments: int) -> float:
 
 
 @kernel
-def _tapered_segments(rows: Float32, count: int) -> Float32:
-    segments = np.empty((len(rows), count, SEGMENT), np.float32)
-    for row in range(len(rows)):
-        for number in range(count):
-            samples, segment = rows[row, number * _HOP : number * _HOP + SEGMENT], segments[row, number]
-            offset = samples[0]  # A large one would cost the transform its precision.
-            for i in range(SEGMENT):
-                segment[i] = (samples[i] - offset) * _TAPER[i]
+def _tapered_segments(samples: Float32, count: int) -> Float32:
+    segments = np.empty((count, SEGMENT), np.float32)
+    for number in range(count):
+        own = samples[number * _HOP :]
+        offset = own[0]  # A large one would cost the transform its precision.
+        for i in range(SEGMENT):
+            segments[number, i] = (own[i] - offset) * _TAPER[i]
     return segments
 
 
 @kernel
-def _levels(spectra: Float32, bias_db: float) -> Float32:
-    """`spectra` is (rows, segments, 2 x bins), with real and imaginary parts in turn."""
-    rows, segments, _ = spectra.shape
+def _levels(rows: Float32, segments: int, bias_db: float) -> Float32:
+    """(rows, `BANDS` + 1), with the overall level last."""
     blocks = min(segments, _BLOCKS)
-    levels = np.empty((rows, BANDS + 1), np.float32)
+    levels = np.empty((len(rows), BANDS + 1), np.float32)
     powers, totals = np.empty((blocks, _HOP), np.float32), np.empty(blocks, np.float32)
     kept = np.empty(_HOP, np.float32)
-    for row in range(rows):
+    for row in range(len(rows)):
+        spectra = fft.rfft(_tapered_segments(rows[row], segments))
         powers[:] = 0
         for block in range(blocks):
             first, last = block * segments // blocks, (block + 1) * segments // blocks
-            share, power = np.float32(1 / (last - first)), powers[block]
+            share = np.float32(1 / (last - first))
             for segment in range(first, last):
-                parts = spectra[row, segment]
                 for i in range(_HOP):
-                    power[i] += share * (parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1])
+                    powers[block, i] += share * (spectra[segment, i].real ** 2 + spectra[segment, i].imag ** 2)
         kept[:], total = 0, 0.0
         for band in range(BANDS):
             low, high = _EDGES[band], _EDGES[band + 1]

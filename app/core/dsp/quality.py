@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from app.core.arrays import Float32, Float64, Mask
+from app.core.compiled import kernel
 from app.core.dsp.levels import BAND_BINS, SEGMENT, BandLevels
+from app.core.dsp.vectors import extremes
 
 _FEWEST_CLIPPED = 6
 """Fewer samples than this can share an extreme value by chance."""
@@ -35,10 +37,7 @@ class Quality(NamedTuple):
 
 def quality(samples: Float32) -> Quality:
     """Of (samples,) or (rows, samples), as the converter gave them: filtering or differentiating hides the marks."""
-    rows = np.atleast_2d(samples)
-    clipped = np.array([_on_rail(row, row.max()) + _on_rail(row, row.min()) for row in rows]) / rows.shape[1]
-    longest = np.array([_longest_run(row) for row in rows])
-    return Quality(np.where(clipped >= _CLIPPED_SHARE, clipped, 0), longest / rows.shape[1])
+    return Quality(*_shares(np.require(np.atleast_2d(samples), np.float32, ["C", "W"])))
 
 
 def spectral_flatness_db(levels: BandLevels, rms: Float64) -> Float64:
@@ -51,26 +50,45 @@ def spectral_flatness_db(levels: BandLevels, rms: Float64) -> Float64:
     return np.asarray(geometric_db - 10 * np.log10(rms**2 / (SEGMENT // 2) + 1e-30))
 
 
-def _on_rail(row: Float32, extreme: np.float32) -> int:
+@kernel
+def _shares(rows: Float32) -> tuple[Float64, Float64]:
+    clipped, dropouts = np.zeros(len(rows)), np.empty(len(rows))
+    for number in range(len(rows)):
+        row = rows[number]
+        lowest, highest = extremes(row)
+        span = np.float64(highest) - lowest
+        share = (_on_rail(row, lowest, span) + _on_rail(row, highest, span)) / len(row)
+        clipped[number], dropouts[number] = share * (share >= _CLIPPED_SHARE), _longest_run(row) / len(row)
+    return clipped, dropouts
+
+
+@kernel
+def _on_rail(row: Float32, extreme: np.float32, span: float) -> int:
     """How many samples equal `extreme`, if they far outnumber those on the next value in; otherwise 0.
 
     Coarse quantisation and an exact period repeat the extreme too, but they repeat the next value as often.
     """
-    count = int(np.count_nonzero(row == extreme))
+    count, within, step = 0, 0, span
+    for i in range(len(row)):
+        count += int(row[i] == extreme)
     if count < _FEWEST_CLIPPED:
         return 0
-    depths = np.abs(row - extreme)
-    span = depths.max()
-    step = depths.min(where=depths > _ROUNDING * span, initial=span)
+    for i in range(len(row)):
+        if _ROUNDING * span < abs(np.float64(row[i]) - extreme) < step:
+            step = abs(np.float64(row[i]) - extreme)
     if step == span:  # With only two values, nothing shows that the signal would have gone further.
         return 0
-    on_next = np.count_nonzero(depths < 1.1 * step) - count  # Rounding may have spread that value a little.
-    return count if count > _PILE_UP * on_next else 0
+    for i in range(len(row)):
+        within += int(abs(np.float64(row[i]) - extreme) < 1.1 * step)  # Rounding may have spread that value a little.
+    return count if count > _PILE_UP * (within - count) else 0
 
 
+@kernel
 def _longest_run(row: Float32) -> int:
-    repeats = np.flatnonzero(row[1:] == row[:-1])
-    if not len(repeats):
-        return int(len(row) == 1)
-    # Within one run the positions count up by one, so a position less its rank is the same throughout.
-    return int(np.bincount(repeats - np.arange(len(repeats))).max()) + 1
+    repeats = longest = run = 0
+    for i in range(len(row) - 1):
+        repeats += int(row[i] == row[i + 1])
+    for i in range(len(row) - 1 if repeats else 0):
+        run = (run + 1) * int(row[i] == row[i + 1])
+        longest = max(longest, run)
+    return longest + 1 if longest else int(len(row) == 1)

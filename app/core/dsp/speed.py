@@ -1,6 +1,6 @@
 """The shaft's mean speed: the one that explains the most peaks, given what is known of it."""
 
-from dataclasses import dataclass
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +10,18 @@ from app.core.compiled import kernel
 from app.core.dsp.envelope import HARMONICS, OrderSpectra
 from app.core.dsp.harmonics import (
     SIDEBAND_HARMONICS,
-    family_strength,
+    at_resolution,
+    family_strengths,
     fundamentals,
     height_at,
     peak_width,
+    pooled,
     refined,
-    strengths,
 )
+from app.core.dsp.vectors import tallest
 
 
-@dataclass(frozen=True)
-class SpeedSettings:
+class SpeedSettings(NamedTuple):
     """Costs are in strengths, summed over peaks: one peak 20 dB over the floor is worth about 4."""
 
     shaft_harmonics: int = 8
@@ -40,6 +41,8 @@ _FAMILIES = 16
 """The strongest families that each speed tries to explain."""
 _STEP = 0.001
 """Between the speeds tried, as a fraction."""
+_OVERSHOOT = 1.125
+"""The most by which `height_at` exceeds the points that it lies between."""
 
 
 class Prior(NamedTuple):
@@ -54,7 +57,7 @@ class Prior(NamedTuple):
 
     @property
     def nominal(self) -> float:
-        return float(np.sqrt(self.low * self.high))
+        return math.sqrt(self.low * self.high)
 
 
 class Speed(NamedTuple):
@@ -75,30 +78,56 @@ def shaft_speed(spectra: OrderSpectra, prior: Prior, expected: Float64, settings
     near a whole order would pass for those of a slightly faster shaft.
     """
     points_per_hz = spectra.points_per_order / spectra.shaft_hz
-    pooled = spectra.power.max(axis=0)
-    pooled /= np.median(pooled)
-    curves = strengths(np.stack([pooled, spectra.direct]), spectra.points_per_order)
-    peaks = np.stack([_peaks(pooled, np.ones_like(pooled)), _peaks(spectra.direct, spectra.direct_floor)])
-    speeds = np.exp(np.arange(np.log(prior.lowest), np.log(prior.highest) + _STEP, _STEP))
-    outside = np.maximum(np.maximum(np.log(prior.low / speeds), np.log(speeds / prior.high)), 0)
-    costs = np.minimum(settings.edge_cost * (outside / max(prior.tolerance, _STEP)) ** 2, settings.wrong_cost)
-    shafts = speeds * points_per_hz
-    own = _shaft_scores(peaks[0], peaks[1], shafts, settings.shaft_harmonics)
-    families = _strongest(curves[0], 2 * shafts[0], max(12, 1.05 * expected.max(initial=0)) * shafts[-1])
-    scores = own - costs
-    alone = scores.copy()
-    scores += _family_scores(
-        curves, peaks, shafts, families, expected, settings.shaft_harmonics, settings.unexpected_cost, settings.slip
-    )
-    best = int(scores.argmax())
-    likelihood = np.exp(scores - scores[best])
-    doubt = np.sqrt(likelihood @ np.log(speeds / speeds[best]) ** 2 / likelihood.sum() + _STEP**2)
-    return Speed(float(speeds[best]), float(doubt), float(own[best]), float(alone.max() - alone[best]))
+    known = spectra.power, spectra.direct, spectra.direct_floor, spectra.points_per_order, points_per_hz
+    return Speed(*_likeliest(*known, Prior(*map(float, prior)), expected, settings))
+
+
+@kernel
+def _likeliest(
+    power: Float32,
+    direct: Float32,
+    direct_floor: Float32,
+    points_per_order: float,
+    points_per_hz: float,
+    prior: Prior,
+    expected: Float64,
+    settings: SpeedSettings,
+) -> tuple[float, float, float, float]:
+    """The fields of `Speed`."""
+    envelope, both = pooled(power), np.empty((2, len(direct)), np.float32)
+    usual = np.float32(np.median(envelope))
+    for i in range(len(direct)):
+        both[0, i], both[1, i] = envelope[i] / usual, direct[i]
+    curves = np.log(at_resolution(both, points_per_order))
+    peaks = _peaks(both[0], np.ones_like(direct)), _peaks(direct, direct_floor)
+
+    shafts = np.empty(math.ceil(np.log(prior.highest / prior.lowest) / _STEP + 1))
+    own, alone, highest_order = np.empty(len(shafts)), np.empty(len(shafts)), 12.0
+    for i in range(len(shafts)):
+        hz = prior.lowest * np.exp(i * _STEP)
+        outside = np.log(max(prior.low / hz, hz / prior.high, 1)) / max(prior.tolerance, _STEP)
+        shafts[i] = hz * points_per_hz
+        own[i] = _shaft_score(peaks[0], peaks[1], shafts[i], settings.shaft_harmonics)
+        alone[i] = own[i] - min(settings.edge_cost * outside**2, settings.wrong_cost)
+    for order in expected:
+        highest_order = max(highest_order, 1.05 * order)
+    scores = np.zeros(len(shafts))
+    for fundamental in _strongest(curves[:1], 2 * shafts[0], highest_order * shafts[-1]):
+        _explain(curves, peaks, shafts, fundamental, expected, settings, scores)
+    for i in range(len(shafts)):
+        scores[i] += alone[i]
+
+    best, total, squares = scores.argmax(), 0.0, 0.0
+    for i in range(len(shafts)):
+        likelihood = np.exp(scores[i] - scores[best])
+        total, squares = total + likelihood, squares + likelihood * (i - best) ** 2
+    doubt = _STEP * np.sqrt(squares / total + 1)
+    return shafts[best] / points_per_hz, doubt, own[best], alone[alone.argmax()] - alone[best]
 
 
 @kernel
 def _peaks(power: Float32, floor: Float32) -> Float32:
-    """(points, 3): the position, the strength and the doubt about the position of the peak that each point is on.
+    """(points, 3): of the peak that each point is on, the position, the strength, and twice the position's variance.
 
     A tall peak is placed far more finely than its width, which tells a shaft's first harmonics from their neighbours.
     `power` is over `floor`, whose slope would move it.
@@ -110,20 +139,20 @@ def _peaks(power: Float32, floor: Float32) -> Float32:
             before, after = power[i - 1] * floor[i - 1] / floor[i], power[i + 1] * floor[i + 1] / floor[i]
             before, here, after = np.log(before + 1), np.log(power[i] + 1), np.log(after + 1)
             position = i + min(max(0.5 * (before - after) / min(before - 2 * here + after, -1e-9), -1.0), 1.0)
-            doubt = np.sqrt(4 / power[i] + 0.02 + (_STEP * position) ** 2)
+            variance = 4 / power[i] + 0.02 + (_STEP * position) ** 2
             for j in range(i - 2, i + 3):
                 if abs(position - j) < abs(peaks[j, 0] - j):
-                    peaks[j] = position, here - np.log(2.0), doubt
+                    peaks[j, 0], peaks[j, 1], peaks[j, 2] = position, here - np.log(2.0), 2 * variance
     return peaks
 
 
 @kernel
 def _peak_at(peaks: Float32, position: float) -> float:
     """The strength of the peak at `position`, as far as it may truly lie there."""
-    nearest = int(position + 0.5)
+    nearest = np.uintp(position + 0.5)
     if nearest >= len(peaks):
         return 0.0
-    return float(peaks[nearest, 1] / (1 + ((position - peaks[nearest, 0]) / peaks[nearest, 2]) ** 2 / 2))
+    return float(peaks[nearest, 1] * peaks[nearest, 2] / (peaks[nearest, 2] + (position - peaks[nearest, 0]) ** 2))
 
 
 @kernel
@@ -132,20 +161,18 @@ def _weight(harmonic: float) -> float:
 
 
 @kernel
-def _shaft_scores(envelope: Float32, direct: Float32, shafts: Float64, harmonics: int) -> Float64:
+def _shaft_score(envelope: Float32, direct: Float32, shaft: float, harmonics: int) -> float:
     """Peaks at even steps between the harmonics count against a speed.
 
     Otherwise twice the true one would fit as well, and so would a harmonic of a belt or of a slower shaft.
     """
-    scores = np.zeros(len(shafts))
-    for i in range(len(shafts)):
-        scores[i] = _peak_at(direct, shafts[i])
-        for peaks in (envelope, direct):
-            finer = _finer_family(peaks, shafts[i])
-            for harmonic in range(1, harmonics + 1):
-                own, between = _peak_at(peaks, harmonic * shafts[i]), _peak_at(peaks, (harmonic - 0.5) * shafts[i])
-                scores[i] += (own - max(between / 2, min(finer, own))) * _weight(harmonic)
-    return scores
+    score = _peak_at(direct, shaft)
+    for peaks in (envelope, direct):
+        finer = _finer_family(peaks, shaft)
+        for harmonic in range(1, harmonics + 1):
+            own, between = _peak_at(peaks, harmonic * shaft), _peak_at(peaks, (harmonic - 0.5) * shaft)
+            score += (own - max(between / 2, min(finer, own))) * _weight(harmonic)
+    return score
 
 
 @kernel
@@ -163,11 +190,20 @@ def _finer_family(peaks: Float32, shaft: float) -> float:
 
 @kernel
 def _strongest(envelope: Float32, low: float, high: float) -> Float64:
-    """The fundamentals of the strongest families."""
-    tried, column = fundamentals(low, min(high, len(envelope) / 2)), envelope.reshape(-1, 1)
-    total = np.array([family_strength(column, 0, fundamental, 0.0) for fundamental in tried])
-    peaks = 1 + np.flatnonzero((total[1:-1] > total[:-2]) & (total[1:-1] >= total[2:]))
-    return np.array([refined(envelope, tried[i]) for i in peaks[np.argsort(-total[peaks])[:_FAMILIES]]])
+    """The fundamentals of the strongest families in `envelope` (1, points)."""
+    tried, total = fundamentals(low, min(high, envelope.shape[1] / 2)), np.empty(1)
+    totals, tops, places, count = np.empty(len(tried)), np.empty(len(tried)), np.empty(len(tried)), 0
+    for i in range(len(tried)):
+        family_strengths(envelope, tried[i], 0.0, total)
+        totals[i] = total[0]
+    for i in range(1, len(tried) - 1):
+        if totals[i - 1] < totals[i] >= totals[i + 1]:
+            tops[count], places[count], count = totals[i], tried[i], count + 1
+    found = np.empty(min(count, _FAMILIES))
+    for number in range(len(found)):
+        top = tops[:count].argmax()
+        found[number], tops[top] = refined(envelope[0], places[top]), -1
+    return found
 
 
 @kernel
@@ -180,40 +216,51 @@ def _given(peaks: Float32, height: float, position: float, shaft: float, harmoni
 
 
 @kernel
-def _family_scores(
+def _explain(
     curves: Float32,
-    peaks: Float32,
+    peaks: tuple[Float32, Float32],
     shafts: Float64,
-    families: Float64,
+    fundamental: float,
     expected: Float64,
-    harmonics: int,
-    unexpected_cost: float,
-    slip: float,
-) -> Float64:
-    """For each speed, the most that one family and its sidebands add, less the cost of the order that it then has.
+    settings: SpeedSettings,
+    scores: Float64,
+) -> None:
+    """Raise each speed's score to what this family and its sidebands add, less the cost of the order that it then has.
 
     `curves` and `peaks` are of the envelopes and of the plain spectrum, which counts half.
     """
-    scores, envelope, envelope_peaks, plain_peaks = np.zeros(len(shafts)), curves[0], peaks[0], peaks[1]
-    for fundamental in families:
-        centres = fundamental * np.arange(1, HARMONICS + 1)
-        heights = np.array([height_at(envelope, centre) for centre in centres])
-        plain = np.array([height_at(curves[1], centre) for centre in centres])
-        whole, width = heights.sum() + plain.sum() / 2, peak_width(centres[-1]) / HARMONICS
-        for i in range(len(shafts)):
-            shaft, order = shafts[i], fundamental / shafts[i]
-            cost = min(unexpected_cost, 1 + ((fundamental - shaft * np.rint(order)) / width) ** 2)  # Vanes, say.
-            for one in expected:
-                cost = min(cost, ((order - one) / (one * slip)) ** 2)
-            total = whole - cost
-            for centre in centres[:SIDEBAND_HARMONICS]:
-                lower, upper = height_at(envelope, centre - shaft), height_at(envelope, centre + shaft)
-                if lower > 0 and upper > 0:
-                    lower -= _given(envelope_peaks, lower, centre - shaft, shaft, harmonics)
-                    total += min(lower, upper - _given(envelope_peaks, upper, centre + shaft, shaft, harmonics))
-            if total > scores[i]:
-                for k in range(HARMONICS):
-                    total -= _given(envelope_peaks, heights[k], centres[k], shaft, harmonics)
-                    total -= _given(plain_peaks, plain[k], centres[k], shaft, harmonics) / 2
-                scores[i] = max(scores[i], total)
-    return scores
+    envelope, (envelope_peaks, plain_peaks), harmonics = curves[0], peaks, settings.shaft_harmonics
+    heights, plain, whole, most_from_sidebands = np.empty(HARMONICS), np.empty(HARMONICS), 0.0, 0.0
+    for k in range(HARMONICS):
+        centre = (k + 1) * fundamental
+        heights[k], plain[k] = height_at(envelope, centre), height_at(curves[1], centre)
+        whole += heights[k] + plain[k] / 2
+        if k < SIDEBAND_HARMONICS:
+            lower = _most(envelope, centre - shafts[-1], centre - shafts[0])
+            most_from_sidebands += min(lower, _most(envelope, centre + shafts[0], centre + shafts[-1]))
+    width = peak_width(HARMONICS * fundamental) / HARMONICS
+    for i in range(len(shafts)):
+        shaft, order = shafts[i], fundamental / shafts[i]
+        cost = min(settings.unexpected_cost, 1 + ((fundamental - shaft * np.rint(order)) / width) ** 2)  # Vanes, say.
+        for j in range(len(expected)):
+            cost = min(cost, ((order - expected[j]) / (expected[j] * settings.slip)) ** 2)
+        total = whole - cost
+        if total + most_from_sidebands <= scores[i]:
+            continue
+        for k in range(SIDEBAND_HARMONICS):
+            centre = (k + 1) * fundamental
+            lower, upper = height_at(envelope, centre - shaft), height_at(envelope, centre + shaft)
+            if lower > 0 and upper > 0:
+                lower -= _given(envelope_peaks, lower, centre - shaft, shaft, harmonics)
+                total += min(lower, upper - _given(envelope_peaks, upper, centre + shaft, shaft, harmonics))
+        if total > scores[i]:
+            for k in range(HARMONICS):
+                total -= _given(envelope_peaks, heights[k], (k + 1) * fundamental, shaft, harmonics)
+                total -= _given(plain_peaks, plain[k], (k + 1) * fundamental, shaft, harmonics) / 2
+            scores[i] = max(scores[i], total)
+
+
+@kernel
+def _most(curve: Float32, low: float, high: float) -> float:
+    """What no height from `low` to `high` exceeds."""
+    return _OVERSHOOT * float(tallest(curve[max(int(low) - 1, 0) : max(int(high) + 3, 0)]))

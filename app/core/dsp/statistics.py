@@ -6,6 +6,7 @@ import numpy as np
 
 from app.core.arrays import Float32, Float64
 from app.core.compiled import kernel
+from app.core.dsp.vectors import extremes, mean_of
 
 _BLOCKS = 16
 _DROPPED_BLOCKS = 2
@@ -37,16 +38,14 @@ def moments(samples: Float32) -> Float64:
 def _moments(rows: Float32) -> Float64:
     features, length = np.zeros((len(rows), 4)), rows.shape[1]
     for row in range(len(rows)):
-        total = second = third = fourth = 0.0
-        for index in range(length):
-            total += rows[row, index]
-        mean, peak = total / length, 0.0
-        for index in range(length):
-            deviation = rows[row, index] - mean
+        own = rows[row]
+        mean, second, third, fourth = mean_of(own), 0.0, 0.0, 0.0
+        for i in range(length):
+            deviation = own[i] - mean
             square = deviation * deviation
             second, third, fourth = second + square, third + square * deviation, fourth + square * square
-        for index in range(length):
-            peak = max(peak, abs(rows[row, index] - mean))
+        lowest, highest = extremes(own)
+        peak = max(highest - mean, mean - lowest)
         if second > 0:
             rms = np.sqrt(second / length)
             features[row, 0], features[row, 1] = third / second / rms, fourth / second / second * length
@@ -54,12 +53,20 @@ def _moments(rows: Float32) -> Float64:
     return features
 
 
+@kernel
 def steady_rms(rows: Float32) -> Float64:
     """(rows, samples) to (rows,): the RMS of a row's median sixteenth, which no stray impact moves."""
-    count = min(_BLOCKS, rows.shape[1])
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    blocks = centred[:, : rows.shape[1] // count * count].reshape(len(rows), count, -1)
-    return np.asarray(np.sqrt(np.median(np.square(blocks).mean(axis=2), axis=1)), np.float64)
+    result, squares = np.empty(len(rows)), np.empty(min(_BLOCKS, rows.shape[1]))
+    length = rows.shape[1] // len(squares)
+    for row in range(len(rows)):
+        mean = mean_of(rows[row])
+        for block in range(len(squares)):
+            samples, total = rows[row][block * length :], 0.0
+            for i in range(length):
+                total += (samples[i] - mean) ** 2
+            squares[block] = total / length
+        result[row] = np.sqrt(np.median(squares))
+    return result
 
 
 @kernel

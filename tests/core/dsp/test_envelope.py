@@ -91,3 +91,11 @@ def test_read_only_and_strided_samples_are_read_and_left_alone():
 def test_any_length_gives_finite_spectra(length, gain):
     found = spectra(gain * np.random.default_rng(0).standard_normal(length))
     assert all(np.isfinite(part).all() for part in (found.power, found.depth, found.direct, found.impulsiveness))
+
+
+@pytest.mark.parametrize("length", [1, 2, 47, 95, 96, 143, 1000])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_the_floor_of_one_stretch_is_from_its_median_even_with_ties(length, decimals):
+    power = (1 + np.random.default_rng(length).exponential(2, length).round(decimals)).astype(np.float32)
+    median = np.median(power[:: max(length // 48, 1)])
+    np.testing.assert_allclose(noise_floor(power, length), median / np.log(2), rtol=1e-6)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import signal as dsp
+from scipy.special import eval_legendre
 
 from app.core.dsp.envelope import order_spectra
 from app.core.dsp.tracking import resampled, speed_course, times_of
@@ -54,3 +55,9 @@ def test_noise_and_a_steady_machine_are_left_alone(seed):
     rig = Rig(seed)
     assert course_of(rig, rig.noise()) is None
     assert course_of(rig, rig.sound() + rig.damage("inner_race")) is None
+
+
+@pytest.mark.parametrize("term", range(2, 7))
+def test_a_bend_changes_the_time_that_a_turn_takes_by_its_legendre_polynomial(term):
+    paces = np.diff(times_of(0.1 * np.eye(6)[term - 1], 2000)) * 2000
+    np.testing.assert_allclose(paces, 1 + 0.1 * eval_legendre(term, (np.arange(1999) + 0.5) / 1000 - 1), atol=1e-4)

@@ -259,12 +259,16 @@ def _without_shaft_and_mains(
     The strict one has lost every peak that the shaft or the mains could have made. In the lenient one such a peak
     keeps what it has over its neighbours, since a fault may lie on it.
     """
-    strict, lenient = discount(power, points_per_order, False), discount(power, points_per_order, True)
+    strict, lenient = power.copy(), power.copy()
+    discount(strict, points_per_order, False)
+    discount(lenient, points_per_order, True)
     smooth = impulsiveness < _MAINS_IMPULSIVENESS
     quiet = lenient[smooth]
     for hz in _MAINS_HZ:
-        strict = discount(discount(strict, hz * points_per_hz, False), hz / 2 * points_per_hz, True)
-        quiet = discount(discount(quiet, hz / 2 * points_per_hz, True), hz * points_per_hz, True)
+        discount(strict, hz * points_per_hz, False)
+        discount(strict, hz / 2 * points_per_hz, True)
+        discount(quiet, hz / 2 * points_per_hz, True)
+        discount(quiet, hz * points_per_hz, True)
     lenient[smooth] = quiet
     return strengths(strict, points_per_order), strengths(lenient, points_per_order)
 
