@@ -150,7 +150,7 @@ class _Inspector:
         loudness = levels.loudness(analysis, rpm := 60 * families[0].window.speed.hz)
         found: dict[int, tuple[Finding, Family]] = {}
         for number, each in enumerate(probabilities[-1].tolist()):
-            if (damaged := 1 - each[0]) <= 0.5:
+            if (damaged := 1 - each[0]) <= 0.5 or levels.is_tone(analysis):
                 continue
             fault = next((part for part, one in zip(CLASSES[1:], each[1:], strict=True) if one > 0.5), BEARING)
             known = [finding.fault for finding, _ in found.values()]

@@ -34,6 +34,8 @@ class LevelSettings:
     """A bearing's first impacts ring resonances above this. A signal that holds nothing so high cannot clear it."""
     range_db: float = 30.0
     """What lies this far under the rest of a spectrum counts as not there."""
+    tone_db: float = 50.0
+    """What lies this far under a bare tone is its own leakage, distortion and rounding. A machine's noise is louder."""
     resonance_db: float = 6.0
     """A resonance stands this far over the floor on either side of it, and a sensor's own noise has none."""
     at_rest_g: float = 0.002
@@ -126,7 +128,7 @@ def is_tone(analysis: Analysis) -> bool:
     """Whether the acceleration is a few spectral lines and next to nothing else."""
     plain = analysis.acceleration_spectrum
     tallest = np.partition(plain.power, -(count := min(12, len(plain.power) // 3)))[-count:]
-    return bool(plain.power.sum() - tallest.sum() < plain.power.sum() * 10 ** (-SETTINGS.range_db / 10))
+    return bool(plain.power.sum() - tallest.sum() < plain.power.sum() * 10 ** (-SETTINGS.tone_db / 10))
 
 
 def is_faint(analysis: Analysis, window: Window) -> bool:

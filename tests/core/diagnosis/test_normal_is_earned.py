@@ -87,10 +87,12 @@ def test_what_could_not_have_shown_a_fault_is_unknown_and_says_what_to_send(stat
     assert seen.missing == verdict.reason
 
 
-def test_a_bare_tone_is_neither_a_fault_nor_normal():
-    rig = Rig()
-    for hz in [107.4, *np.random.default_rng(0).uniform(10, 4000, 20)]:
-        verdict, _ = examined(rig.signal(np.sin(2 * np.pi * hz * rig.time), unit=None))
+@pytest.mark.parametrize("steps", [2**24, 20_000])
+def test_a_bare_tone_is_neither_a_fault_nor_normal_however_it_is_rounded(steps):
+    """At a round frequency the rounding errors repeat, and their harmonics fall in families."""
+    rig, random = Rig(), np.random.default_rng(0)
+    for hz in [107.4, *random.uniform(10, 4000, 15), *10 * random.integers(2, 300, 15)]:
+        verdict, _ = examined(rig.signal(np.round(steps * np.sin(2 * np.pi * hz * rig.time)) / steps, unit=None))
         assert (verdict.label, verdict.findings) == ("unknown", [])
         assert "tone" in verdict.reason
 
