@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import sqlalchemy as sa
+import structlog
 
 from app.errors import UnavailableError
 from app.platform.storage.columns import metadata
 from app.platform.storage.database import Database
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+
+_log = structlog.get_logger()
 
 
 def all_tables() -> list[sa.Table]:
@@ -26,8 +29,11 @@ def migrate(db: Database) -> None:
         raise UnavailableError(
             f"The database has schema {found}, written by a newer Brinell. Upgrade Brinell, or restore a backup."
         )
-    if found != known[-1]:
-        _upgrade(db)
+    if found == known[-1]:
+        return
+    if found is not None:
+        _log.warning("upgrading the database, which earlier versions then cannot open", old=found, new=known[-1])
+    _upgrade(db)
 
 
 def _upgrade(db: Database) -> None:

@@ -89,9 +89,10 @@ def _alarms() -> None:
     )
     op.execute(
         """
-        UPDATE alarms SET shelved_by = (
-            SELECT actor FROM audit WHERE action = 'alarm.shelve' AND subject = CAST(alarms.id AS TEXT)
-            ORDER BY audit.id DESC LIMIT 1
-        ) WHERE shelved_until IS NOT NULL
+        UPDATE alarms SET shelved_by = latest.actor FROM (
+            SELECT actor, subject FROM audit
+            WHERE id IN (SELECT max(id) FROM audit WHERE action = 'alarm.shelve' GROUP BY subject)
+        ) AS latest
+        WHERE latest.subject = CAST(alarms.id AS TEXT) AND shelved_until IS NOT NULL
         """
     )

@@ -27,9 +27,14 @@ def upgrade() -> None:
         with op.batch_alter_table("recordings", recreate="always", table_kwargs={"sqlite_autoincrement": True}):
             pass
     op.execute(
-        "UPDATE jobs SET subject_deleted = true WHERE EXISTS (SELECT 1 FROM audit WHERE audit.subject = jobs.subject "
-        "AND audit.time > jobs.finished_at "
-        "AND audit.action = CASE jobs.kind WHEN 'dataset' THEN 'dataset.delete' ELSE 'model.delete' END)"
+        """
+        UPDATE jobs SET subject_deleted = true FROM (
+            SELECT action, subject, max(time) AS time FROM audit
+            WHERE action IN ('dataset.delete', 'model.delete') GROUP BY action, subject
+        ) AS deletion
+        WHERE deletion.subject = jobs.subject AND deletion.time > jobs.finished_at
+            AND deletion.action = CASE jobs.kind WHEN 'dataset' THEN 'dataset.delete' ELSE 'model.delete' END
+        """
     )
     _identify(connection, evaluations)
 
