@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from scipy import stats
 
 from app.core.bearings import NORMAL, UNKNOWN
+from app.core.learning.model import Model
 from app.core.learning.settings import SETTINGS
 from app.core.signal import Example
-from app.core.training.data import Data, labels_of
+from app.core.training.data import Data, healthy, labels_of
 from app.core.training.evaluation import Scores, poorly_learned, scores_of
 from app.core.training.held_out import Answer
 from app.core.training.labels import Doubt, listed
@@ -98,6 +99,18 @@ def score_doubts(answers: Sequence[Answer], shipped: Sequence[Answer], data: Dat
         yield Doubt(text, False)
     if data.target and (lacking := sorted(data.lacking())):
         yield Doubt(f"It could not be checked on {listed(lacking)} in the target, which has no such recording.", False)
+
+
+def confounding_doubts(model: Model, data: Data) -> Iterator[Doubt]:
+    """Classes that a spectrum alone may name, though the target has them only on a kind of bearing never seen sound.
+
+    No held-out score can show this, since the same machine is on both sides of the split.
+    """
+    if sound := {example.signal.orders for example in healthy(data.target)} - {None}:
+        compared = labels_of([one for one in data.target if one.signal.orders in {*sound, None}])
+        if labels := sorted({one.label for one in model.own_classes} - compared):
+            text = f"It has {listed(labels)} only from machines that it has no `normal` recording of"
+            yield Doubt(f"{text}, so it may take their own sound for the fault. File their baselines too.", False)
 
 
 def _failures(outcomes: Sequence[_Outcome], classes: int) -> Iterator[Doubt]:

@@ -43,6 +43,11 @@ class Data:
         """Whether that source, or the target for None, is of the machine that the model is for."""
         return source is None or not self.target
 
+    def spans_machines(self) -> bool:
+        """Whether the target has several kinds of bearing or several healthy bearings, as a plant's findings do."""
+        kinds = {example.signal.orders for example in self.target} - {None}
+        return len(kinds) > 1 or len({example.bearing_id for example in healthy(self.target)} - {None}) > 1
+
     def lacking(self) -> set[str]:
         """The classes that only the sources have."""
         return labels_of(self.source_examples()) - labels_of(self.target)

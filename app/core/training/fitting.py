@@ -18,7 +18,7 @@ from app.core.learning.scaling import aligned, class_means
 from app.core.learning.svm import fit_svm
 from app.core.learning.tk_kelm import fit_tk_kelm, source_trust
 from app.core.signal import Example
-from app.core.training.data import Data, Extractor, some_of_each
+from app.core.training.data import Data, Extractor, healthy, some_of_each
 from app.core.training.options import Options
 from app.core.training.pseudo_faults import pseudo_faults
 from app.core.training.recipes import Plan, plans_for
@@ -59,8 +59,8 @@ class Fit:
         """The model as it is for a source's machine, whose own healthy recordings are then the reference."""
         if source is None or (reference := self.model.reference) is None:
             return self.model
-        healthy = self.healthy.get(source)
-        return replace(self.model, reference=replace(reference, healthy=healthy) if healthy else None)
+        spectra = self.healthy.get(source)
+        return replace(self.model, reference=replace(reference, healthy=spectra) if spectra else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,8 @@ class Fitter:
     framing: Framing
     options: Options
     extractor: Extractor
+    spans_machines: bool
+    """Of the whole target, whatever part of it a fold keeps."""
 
     def fit(self, data: Data, row_limit: int | None = None) -> Fit:
         """`row_limit` thins each domain, for the fits that only serve to score."""
@@ -93,24 +95,31 @@ class Fitter:
             fitted.append(fit_branch(plan, [*sources.values()], target, classes, options.seed, unlabelled))
             names.append(list(sources))
         branches = tuple(each.branch for each in fitted)
-        model = Model(extractor.classes, options.recipe, branches, self._own_classes(data), general=not data.target)
+        own_classes = self._own_classes(data, by_findings=self.spans_machines and branches[-1].portable)
+        model = Model(extractor.classes, options.recipe, branches, own_classes, general=not data.target)
         synthetic = kept(extractor.domain(branches[0].view, own)) >= len(extractor.rows(branches[0].view, data.target))
         # A model that has seen every class, and only by its spectrum, declines what is novel without a reference.
         if not (options.recipe == "auto" and (data.lacking() or branches[-1].portable)):
             return Fit(model, fitted, names, data, synthetic, {})
         builder = ReferenceBuilder(SpectrumView(self.framing, level=True), extractor)
         trusted = [data.sources[name] for name, level in zip(names[0], fitted[0].trust, strict=True) if level]
-        model = replace(model, reference=builder.reference(data.target, trusted))
-        healthy = {name: builder.spectra(examples) for name, examples in data.sources.items() if model.reference}
-        return Fit(model, fitted, names, data, synthetic, healthy)
+        by_spectrum = [one for one in data.target if any(one.label == own.label for own in own_classes)]
+        model = replace(model, reference=builder.reference(by_spectrum, trusted))
+        spectra = {name: builder.spectra(examples) for name, examples in data.sources.items() if model.reference}
+        return Fit(model, fitted, names, data, synthetic, spectra)
 
-    def _own_classes(self, data: Data) -> tuple[OwnClass, ...]:
-        def found(examples: Sequence[Example]) -> set[str]:
-            windows = (window for example in examples for window in self.extractor.inspected(example.signal))
-            return {fault for window in windows for fault in window.faults}
+    def _own_classes(self, data: Data, *, by_findings: bool) -> tuple[OwnClass, ...]:
+        """The classes that a spectrum alone may name.
 
-        by_label = some_of_each(data.own_examples(), _INSPECTED)
-        return tuple(OwnClass(label, tuple(sorted(found(examples)))) for label, examples in by_label.items())
+        Over several machines a spectrum tells which machine it is as readily as which fault. So with `by_findings`, a
+        fault that is found in most of its recordings is left out, and is named only where it is found again.
+        """
+        own = []
+        for label, examples in some_of_each(data.own_examples(), _INSPECTED).items():
+            found = [window.faults for example in examples for window in self.extractor.inspected(example.signal)]
+            if not (by_findings and healthy(data.target) and 2 * sum(label in each for each in found) > len(found)):
+                own.append(OwnClass(label, tuple(sorted({fault for each in found for fault in each}))))
+        return tuple(own)
 
 
 def fit_branch(

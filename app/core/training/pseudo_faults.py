@@ -28,7 +28,7 @@ from app.errors import InvalidInputError
 
 _PER_CLASS, _IN_ALL, _FEWEST = 80, 400, 25
 """With many classes each gets fewer, but never under the paper's 50 shared between two."""
-_USUAL_RPM = 1500.0
+_ASSUMED_RPM = 1500.0
 """For the tones that disturb a recording whose speed is not known."""
 _PLAIN_SAMPLES = 4096
 """The length of a segment or an envelope where there are no revolutions to count, and the least of any segment."""
@@ -175,7 +175,7 @@ def _retimed(rng: np.random.Generator, donor: Signal, background: Signal) -> Flo
 def _random_machine(rng: np.random.Generator, background: _Background, length: int) -> tuple[Machine, Rotation]:
     """A simulated machine at the background's speed, and `length` samples of its shaft's rotation."""
     rate, seed = background.signal.sample_rate_hz, int(rng.integers(1 << 31))
-    rpm = background.measured_rpm or background.signal.rpm or _USUAL_RPM
+    rpm = background.measured_rpm or background.signal.rpm or _ASSUMED_RPM
     disturbances = random_disturbances(rng, SETTINGS.strongest_disturbance)
     machine = Machine.random(seed, rpm=rpm, sample_rate_hz=rate, disturbances=disturbances)
     return machine, Rotation.random(rng, length, rate, machine.rpm, machine.speed_drift)

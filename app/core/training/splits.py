@@ -2,7 +2,7 @@
 
 Each class is split in the strictest way that its recordings allow. The target's are scored, and the sources' for the
 classes that it lacks. Whatever shares samples or a held-out bearing with a scored recording is kept out of that
-fold's training, in every domain.
+fold's training, in every domain and every class. A fold that would then train on one class is left out.
 """
 
 from collections import defaultdict
@@ -14,7 +14,7 @@ import numpy as np
 
 from app.core.learning.features.framing import Framing
 from app.core.signal import Example
-from app.core.training.data import Data
+from app.core.training.data import Data, labels_of
 from app.core.training.overlap import sharing
 
 FOLDS = 3
@@ -63,12 +63,19 @@ def split(data: Data, framing: Framing) -> tuple[Split, list[Fold]]:
         if methods[label] == "bearing":
             _deal_bearings({examples[number].bearing_id for number in numbers}, bearings, turn)
             fold_of |= {number: bearings[examples[number].bearing_id] for number in numbers}
-        elif methods[label] == "recording":  # In runs, so that overlapping neighbours mostly stay together.
+
+    def folds_of(number: int, turn: int = 0) -> list[int]:
+        """Those that may use an example of a class that is not split by bearing: all but its bearing's own."""
+        folds = ((turn + step) % FOLDS for step in range(FOLDS))
+        return [fold for fold in folds if fold != bearings.get(examples[number].bearing_id)]
+
+    for turn, (label, numbers) in enumerate(sorted(scored.items())):
+        if methods[label] == "recording":  # In runs, so that overlapping neighbours mostly stay together.
             keys = [examples[number].recording or number for number in numbers]
             places = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-            fold_of |= {
-                n: (places[key] * FOLDS // len(places) + turn) % FOLDS for n, key in zip(numbers, keys, strict=True)
-            }
+            for number, key in zip(numbers, keys, strict=True):
+                allowed = folds_of(number, turn)
+                fold_of[number] = allowed[places[key] * len(allowed) // len(places)]
     # Of the recordings of one class that share samples, only the longest is cut in time; the rest are left out.
     timed: set[int] = set()
     for numbers in (numbers for label, numbers in scored.items() if methods[label] == "time"):
@@ -83,20 +90,17 @@ def split(data: Data, framing: Framing) -> tuple[Split, list[Fold]]:
     for fold in range(FOLDS):
         tested = [number for number, place in fold_of.items() if place == fold]
         barred = {*tested, *(other for number in [*tested, *timed] for other in shared[number])}
-        barred |= {
-            number
-            for number, example in enumerate(examples)
-            if methods[example.label] == "bearing" and bearings.get(example.bearing_id) == fold
-        }
+        barred |= {number for number, example in enumerate(examples) if bearings.get(example.bearing_id) == fold}
         kept = [[] if number in barred else [example] for number, example in enumerate(examples)]
         test: list[list[Example]] = [[] for _ in examples]
         for number in tested:
             test[number] = [examples[number]]
-        for number in sorted(timed):
+        for number in sorted(number for number in timed if fold in folds_of(number)):
             test[number], rest = _cut_in_time(examples[number], fold, framing)
             kept[number] = rest if kept[number] else []
-        if any(test) and any(kept):
-            folds.append(Fold(_regrouped(data, kept), _regrouped(data, test)))
+        train = _regrouped(data, kept)
+        if any(test) and len(labels_of(train.examples())) > 1:
+            folds.append(Fold(train, _regrouped(data, test)))
     return _described(methods if folds else dict.fromkeys(methods, "none"), len(folds)), folds
 
 

@@ -84,7 +84,8 @@ def _trained(data: Data, options: Options, steps: _Progress) -> Trained:
 
 
 def fitter_for(data: Data, options: Options, tick: Callable[[], None] = lambda: None) -> Fitter:
-    return Fitter(framing_for(data, options), options, Extractor(sorted(labels_of(data.examples())), tick))
+    extractor = Extractor(sorted(labels_of(data.examples())), tick)
+    return Fitter(framing_for(data, options), options, extractor, data.spans_machines())
 
 
 def _checked(sources: Mapping[str, Sequence[Example]], target: Sequence[Example]) -> Data:
@@ -142,6 +143,7 @@ def _reported(
     doubts = [
         *label_doubts(data, fitter.extractor, answers["source_only"]),
         *conclusion.score_doubts(held, shipped, data, how),
+        *conclusion.confounding_doubts(model, data),
     ]
     merits, overall = conclusion.merits_of(held, shipped, data), held_out.evaluated(held)
     views = []

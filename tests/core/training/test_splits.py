@@ -112,3 +112,23 @@ def test_the_channels_of_a_recording_are_held_out_together(count, method):
         assert set(tested.values()) == {2}
         assert {one.channel for one in fold.train.target} == {"x", "y"}
         assert method == "time" or tested.keys().isdisjoint(trained)
+
+
+def test_a_held_out_bearing_s_other_classes_stay_out_too():
+    """As in a plant's findings, where each fault is of one bearing that was also recorded while sound."""
+    sound = [replace(one, bearing_id="abc"[n % 3]) for n, one in enumerate(recordings(6, 0, labels=["normal"]))]
+    spalled = [replace(one, bearing_id="a") for one in recordings(4, 0, labels=["outer_race"])]
+    long = [replace(one, bearing_id="b") for one in recordings(1, 0, 8192, labels=["ball"])]
+    how, folds = checked_split(Data({}, [*sound, *spalled, *long]))
+    assert how.by_class == {"normal": "bearing", "outer_race": "recording", "ball": "time"}
+    for fold in folds:
+        held = {one.bearing_id for one in fold.test.target if one.label == "normal"}
+        assert held.isdisjoint(one.bearing_id for one in fold.train.target)
+        assert {one.label for one in fold.test.target} <= {one.label for one in fold.train.target}
+    assert {one for fold in folds for one in fold.test.target} >= {*sound, *spalled}
+
+
+def test_no_fold_trains_on_one_class():
+    spalled = [replace(one, bearing_id="normal0") for one in recordings(4, 0, labels=["outer_race"])]
+    _, folds = checked_split(Data({}, [*of_bearings(recordings(4, 0, labels=["normal"]), 2), *spalled]))
+    assert [{one.label for one in fold.train.target} for fold in folds] == [{"normal", "outer_race"}] * 2
