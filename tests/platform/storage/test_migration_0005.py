@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from app.alarms.tables import alarm_notes, alarm_points
+from app.alarms.tables import alarm_notes, alarm_points, alarms
 from app.machines.times import EARLIEST, LATEST
 from app.platform.settings import Settings
 from app.platform.storage import schema
@@ -30,7 +30,7 @@ def old(request, tmp_path):
     config.set_main_option("script_location", "app.platform.storage:migrations")
     asset = {"id": "p", "search_text": "", "condition": "normal", "data_state": "ok", "settings": {}}
     alarm = {"asset_id": "p", "kind": "degradation", "severity": "warning", "raised_at": 5, "change_point": 4}
-    alarm |= {"confirmed": False, "reason": "", "diagnosis": {}}
+    alarm |= {"confirmed": False, "reason": "", "diagnosis": {}, "shelved_until": 9}
     point = {"asset_id": "p", "checksum": 1, "rms": 0.1, "peak": 0.3}
     rows = {
         "assets": [asset | {"state": orjson.dumps({"reason": '"rhythm":', "rhythm": {}}).decode()}],
@@ -40,6 +40,7 @@ def old(request, tmp_path):
             {"time": 7, "actor": actor, "action": f"alarm.{action}", "subject": "1", "details": {"note": note}}
             for actor, action, note in (
                 ("ana", "acknowledge", "Seen"),
+                ("ana", "shelve", None),
                 ("bo", "shelve", None),
                 ("bo", "close", "Greased"),
             )
@@ -72,6 +73,7 @@ def test_an_interrupted_migration_changes_nothing_and_the_next_converts_everythi
         trend = trends.as_trend([*map(trends.named, archive.fetch(connection, "p", EARLIEST, LATEST, COUNT))], COUNT)
         notes = connection.execute(sa.select(alarm_notes).order_by(alarm_notes.c.id)).all()
         assert connection.scalar(sa.select(sa.func.count()).select_from(alarm_points)) == 2
+        assert connection.scalars(sa.select(alarms.c.shelved_by).order_by(alarms.c.id)).all() == ["bo", None]
         assert orjson.loads(connection.scalar(sa.text("SELECT state FROM assets"))) == {
             "reason": '"rhythm":',
             "cadence": {},
