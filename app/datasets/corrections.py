@@ -76,7 +76,7 @@ def _locked(
     chosen = store.selected(connection, name, selection)
     found = dict(connection.execute(sa.select(recordings.c.id, recordings.c.label).where(chosen)).all())
     if not found or not found.keys() >= set(selection.id):
-        raise NotFoundError(f"{name!r} has no such recording now. GET /v1/datasets/{name}/recordings lists them.")
+        raise NotFoundError(f"{name!r} has no such recording now.")
     if expected_label and (others := {label for label in found.values() if not same(label, expected_label)}):
         raise ConflictError(f"The label is now {min(others)!r}, not {expected_label!r}. Look again before changing it.")
     return chosen

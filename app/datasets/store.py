@@ -39,16 +39,11 @@ def samples_key(folder: str) -> str:
 
 
 def taken(name: str) -> ConflictError:
-    return ConflictError(
-        f"There is a data set {name!r} already. Choose another name, delete it, "
-        f"or add to it with POST /v1/datasets/{name}/recordings."
-    )
+    return ConflictError(f"There is a data set {name!r} already. Choose another name, delete it, or add to it.")
 
 
 def missing(name: str) -> NotFoundError:
-    return NotFoundError(
-        f"There is no data set {name!r}. GET /v1/datasets lists them, each once the job that uploads it has succeeded."
-    )
+    return NotFoundError(f"There is no data set {name!r}. One exists once the job that uploads it has succeeded.")
 
 
 def look_up(connection: sa.Connection, name: str) -> Dataset:

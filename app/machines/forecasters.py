@@ -59,4 +59,4 @@ def _taken(name: str) -> ConflictError:
 
 
 def _missing(name: str) -> NotFoundError:
-    return NotFoundError(f"There is no uploaded forecaster source named {name!r}. GET /v1/forecasters lists them.")
+    return NotFoundError(f"There is no uploaded forecaster source named {name!r}.")

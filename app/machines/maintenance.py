@@ -290,7 +290,7 @@ def _locked_events(connection: sa.Connection, asset_id: str, event_id: int) -> l
     machine = state.look_up(connection, asset_id).settings.machine
     row = connection.execute(sa.select(events).filter_by(id=event_id, asset_id=asset_id)).mappings().first()
     if row is None:
-        raise NotFoundError(f"The asset {asset_id!r} has no event {event_id}. GET /v1/assets/{{id}}/events lists them.")
+        raise NotFoundError(f"The asset {asset_id!r} has no event {event_id}.")
     if row["kind"] == "settings_changed":
         raise ConflictError("That is the record of a change of settings. To undo the change, change them back.")
     rows = [row]

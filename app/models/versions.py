@@ -35,7 +35,7 @@ def locate(runtime: Runtime, name: str, version: int | None = None) -> tuple[Mod
 
 def missing(name: str, version: int | None = None) -> NotFoundError:
     what = f"version {version} of a model" if version else "model"
-    return NotFoundError(f"There is no {what} named {name!r}. GET /v1/models lists those that exist.")
+    return NotFoundError(f"There is no {what} named {name!r}.")
 
 
 def refuse_reserved(name: str) -> None:
@@ -142,6 +142,7 @@ def _why_none_is_active(connection: sa.Connection, name: str) -> BrinellError:
     if newest is None:
         return missing(name)
     return ConflictError(
-        f"The model {name!r} has no active version. Version {newest.version} was held back: "
-        f"{newest.activation['reason']} To use it all the same, POST /v1/models/{name}/promote, or name the `version`."
+        f"The model {name!r} has no active version, since the report on version {newest.version} says: "
+        f"{newest.activation['reason']} Keep to the model {DEFAULT!r}, train again on more data, or promote that "
+        "version to use it all the same."
     )

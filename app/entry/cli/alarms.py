@@ -1,5 +1,6 @@
 """The commands that list alarms and settle them, and that turn what was found into training data."""
 
+import shlex
 from typing import Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ from app.entry.cli.client import connect, route
 from app.entry.cli.failures import Code, RefusedError, end_checked
 from app.entry.cli.fleet import Machine, show_status
 from app.entry.cli.options import DEFAULT_URL, Check, Json, Url, given
-from app.entry.cli.terminal import moment, note, say, say_json, table
+from app.entry.cli.terminal import facts, moment, note, say, say_json, table
 
 commands = typer.Typer()
 
@@ -22,6 +23,7 @@ Dataset = Annotated[str, typer.Option(help="The data set to file waveforms in. I
 
 @commands.command()
 def alarms(
+    alarm: Annotated[int | None, typer.Argument(help="Show this one in full instead.")] = None,
     closed: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
     machine: Machine = None,
     check: Check = False,
@@ -30,9 +32,12 @@ def alarms(
 ) -> None:
     """List the open alarms, newest first."""
     with connect(url) as client:
-        found = client.listed(route("alarms"), **given(state=None if closed else "open", machine=machine))
+        query = given(state=None if closed else "open", machine=machine)
+        found = client.listed(route("alarms"), **query) if alarm is None else client.call("GET", route("alarms", alarm))
     if as_json:
         say_json(found)
+    elif alarm is not None:
+        _show_in_full(found, f"{client.url}/alarms/{alarm}")
     elif found["items"]:
         rows = [
             (
@@ -46,7 +51,8 @@ def alarms(
     else:
         say("There are no alarms." if closed else "No alarm is open.")
     if check:
-        end_checked(trouble=any(each["state"] != "closed" for each in found["items"]), undecided=False)
+        shown = found["items"] if alarm is None else [found]
+        end_checked(trouble=any(each["state"] != "closed" for each in shown), undecided=False)
 
 
 @commands.command()
@@ -70,7 +76,10 @@ def close(
     """Close an alarm with the machine as it was. A finding files its waveforms for training."""
     closing = given(finding=finding, confirmed=confirmed, new_label=new_label, dataset=dataset, note=remark)
     with connect(url) as client:
-        _show_alarm(client.call("POST", route("alarms", alarm, "close"), json=closing), as_json)
+        closed = client.call("POST", route("alarms", alarm, "close"), json=closing)
+    _show_alarm(closed, as_json)
+    if closed["kind"] == "degradation" and closed["finding"] != "normal" and not as_json:
+        note(f"When the bearing has been replaced, run `brinell replace-bearing {shlex.quote(closed['asset_id'])}`.")
 
 
 @commands.command()
@@ -115,8 +124,13 @@ def replace_bearing(
         finding=finding, confirmed=confirmed, new_label=new_label, dataset=dataset, time=time, note=remark
     )
     with connect(url) as client:
+        heard = client.listed(route("assets", asset, "alarms"), state="open")["items"]
         status = client.call("POST", route("assets", asset, "replace-bearing"), json=replacement)
-    (say_json if as_json else show_status)(status)
+        if as_json:
+            return say_json(status)
+        for alarm in heard:
+            _show_alarm(client.call("GET", route("alarms", alarm["id"])), as_json)
+    return show_status(status)
 
 
 @commands.command()
@@ -143,6 +157,30 @@ def file_baseline(
         say_json({"items": items})
     if any("error" in item for item in items):
         raise typer.Exit(Code.FAILED)
+
+
+def _show_in_full(alarm: Any, report_url: str) -> None:
+    facts(
+        [
+            ("Alarm", alarm["id"]),
+            ("Machine", alarm["machine"]),
+            ("Heard at", ", ".join(point["asset_id"] for point in alarm["points"])),
+            ("Fault", alarm["fault"] or alarm["name"]),
+            ("Severity", alarm["severity"]),
+            ("State", alarm["state"]),
+            ("Advice", alarm["advice"]),
+            ("Change began", moment(alarm["change_point"])),
+            ("Raised", moment(alarm["raised_at"])),
+            ("Reason", alarm["reason"]),
+            ("Critical since", moment(alarm["critical_at"])),
+            ("Clear since", moment(alarm["cleared_at"])),
+            ("Shelved until", moment(alarm["shelved_until"])),
+            ("Closed", moment(alarm["closed_at"])),
+            ("Found", alarm["finding"]),
+            *(("Note", each["text"]) for each in alarm["notes"]),
+            ("Report", report_url),
+        ]
+    )
 
 
 def _show_alarm(alarm: Any, as_json: bool) -> None:

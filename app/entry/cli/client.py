@@ -63,6 +63,10 @@ class Client:
         except (KeyError, TypeError):
             raise self._unreachable("something else answers there") from None
 
+    @property
+    def admin(self) -> bool:
+        return "admin" in self.scopes
+
     def call(self, method: str, path: str, **request: Any) -> Any:
         """The JSON of the answer."""
         try:

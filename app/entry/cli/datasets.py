@@ -9,7 +9,7 @@ from app.entry.cli.options import DEFAULT_URL, Json, Url, given
 from app.entry.cli.results import show_summary
 from app.entry.cli.terminal import figure, say, say_json, table
 
-commands = typer.Typer()
+commands = typer.Typer(name="datasets")
 
 Name = Annotated[str, typer.Argument(metavar="DATASET")]
 Ids = Annotated[list[int] | None, typer.Option("--id", help="A recording, as `recordings` lists it. Repeat it.")]
@@ -18,12 +18,18 @@ Origin = Annotated[str | None, typer.Option(help="The recordings of one upload o
 
 
 @commands.callback(invoke_without_command=True)
-def list_datasets(context: typer.Context, as_json: Json = False, url: Url = DEFAULT_URL) -> None:
+def datasets(context: typer.Context, as_json: Json = False, url: Url = DEFAULT_URL) -> None:
     """List the data sets, or list, relabel and remove their recordings."""
     if context.invoked_subcommand:
         if as_json or ((source := context.get_parameter_source("url")) and source.name == "COMMANDLINE"):
             raise typer.BadParameter(f"Put --json and --url after `{context.invoked_subcommand}`.")
-        return None
+    else:
+        list_datasets(as_json, url)
+
+
+@commands.command("list")
+def list_datasets(as_json: Json = False, url: Url = DEFAULT_URL) -> None:
+    """Show every data set."""
     with connect(url) as client:
         found = client.listed(route("datasets"))
     if as_json:

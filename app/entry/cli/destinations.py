@@ -10,7 +10,9 @@ from app.entry.cli.options import DEFAULT_URL, Json, Url, given
 from app.entry.cli.terminal import moment, note, say, say_json, table
 from app.errors import UnavailableError
 
-commands = typer.Typer(help="List, route and test the destinations of e-mail and chat messages.", no_args_is_help=True)
+commands = typer.Typer(
+    name="destinations", help="List, route and test the destinations of e-mail and chat messages.", no_args_is_help=True
+)
 
 Name = Annotated[str, typer.Argument(help="As in BRINELL_DESTINATIONS.")]
 

@@ -11,7 +11,7 @@ import typer
 from app.entry.cli.client import Client, connect, route
 from app.entry.cli.failures import Code, DeniedError, UnreachableError, describe, end_checked
 from app.entry.cli.folders import recordings
-from app.entry.cli.options import DEFAULT_URL, Check, Json, Paths, Url, given, with_signal_options
+from app.entry.cli.options import DEFAULT_URL, Channel, Check, Json, Paths, Url, given, with_signal_options
 from app.entry.cli.terminal import facts, figure, note, progress, say, say_json, table
 from app.errors import BrinellError
 
@@ -29,7 +29,7 @@ Pulses = Annotated[float | None, typer.Option(help="The tachometer's. 1 by defau
 def diagnose(
     paths: Paths,
     signal: dict[str, Any],
-    channel: Annotated[str | None, typer.Option(help="One of the file's, in place of all of them.")] = None,
+    channel: Channel = None,
     tacho_channel: TachoChannel = None,
     pulses_per_revolution: Pulses = None,
     model: Annotated[str, typer.Option(help="One of the service's. `default` needs no training.")] = "default",

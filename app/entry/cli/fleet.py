@@ -1,8 +1,9 @@
 """The commands on machines and their points."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from app.entry.cli.failures import Code, RefusedError, end_checked
 from app.entry.cli.options import DEFAULT_URL, Check, Json, Url, given, with_signal_options
 from app.entry.cli.terminal import facts, figure, moment, note, say, say_json, table
 from app.errors import InvalidInputError
+from app.platform.wording import duration
 
 commands = typer.Typer()
 
@@ -164,8 +166,11 @@ def show_status(asset: Any) -> None:
             ("Reason", asset["reason"]),
             *(("Also", each["reason"]) for each in asset["concerns"][1:]),
             ("Remaining life", _life(asset["remaining_life"])),
+            *(("Heading for", _approach(each)) for each in asset["time_to_limits"]),
             ("Change began", moment(asset["change_point"])),
-            ("Indicator", _level(asset)),
+            ("Indicator", _indicator(asset)),
+            ("Values", ", ".join(f"{name} {value:.4g}" for name, value in asset["values"].items())),
+            ("Alarm", asset["alarm_id"]),
             ("Diagnosis", diagnosis.get("label")),
             ("Severity", diagnosis.get("severity")),
             ("Diagnosed", moment(diagnosis.get("time"))),
@@ -185,23 +190,47 @@ def _seen_condition(asset: Any) -> str:
     return "unknown" if asset["condition"] == "normal" and asset["data_state"] in _BLIND else str(asset["condition"])
 
 
-def _level(asset: Any) -> str | None:
-    if asset["indicator"] is None:
+def _indicator(asset: Any) -> str | None:
+    """The recipe `paper` has neither a unit nor a threshold."""
+    if asset["indicator"] is None or asset["threshold"] is None:
+        return figure(asset["indicator"], ".3g")
+    return f"{asset['indicator']:.1f} dB over the baseline, against a threshold of {asset['threshold']:.1f}"
+
+
+def _approach(approach: Any) -> str:
+    limit = "the {condition} limit of {name}, {limit:g}".format(**approach)
+    return f"{limit}, about {duration(approach['in_s'])} after its last reading"
+
+
+def _diagnosis(point: Any) -> str | None:
+    """What its concerns are about, or else its last waveform's label."""
+    named = dict.fromkeys(filter(None, (each["fault"] or each["name"] for each in point["concerns"])))
+    return ", ".join(named) or (point["diagnosis"] or {}).get("label")
+
+
+def _plan_by(point: Any) -> str | None:
+    """The day on which the interval of its remaining life begins."""
+    if not (life := point["remaining_life"]):
         return None
-    return f"{asset['indicator']:.3g} / {figure(asset['threshold'], '.3g') or '-'}"
+    day = datetime.fromisoformat(point["last_reading_at"]) + timedelta(seconds=life["low_s"])
+    return day.astimezone().date().isoformat()
+
+
+def show_points(points: Sequence[Any]) -> None:
+    rows = [
+        (
+            *(each["id"], each["machine"], _seen_condition(each), each["data_state"]),
+            *(_diagnosis(each), _plan_by(each), moment(each["last_reading_at"])),
+        )
+        for each in points
+    ]
+    table(("ASSET", "MACHINE", "CONDITION", "SIGNAL", "DIAGNOSIS", "PLAN BY", "LAST READING"), rows)
 
 
 def _show_fleet(fleet: Any) -> None:
     if not fleet["items"]:
         return note("No asset was found. `brinell register` and `brinell replay` add them.")
-    rows = [
-        (
-            *(each["id"], each["machine"], _seen_condition(each), each["data_state"]),
-            *(_level(each), each["diagnosis"] and each["diagnosis"]["label"], moment(each["last_reading_at"])),
-        )
-        for each in fleet["items"]
-    ]
-    table(("ASSET", "MACHINE", "CONDITION", "SIGNAL", "LEVEL / LIMIT", "DIAGNOSIS", "LAST READING"), rows)
+    show_points(fleet["items"])
     conditions, signals = (
         ", ".join(f"{count:,} {state}" for state, count in fleet["counts"][kind].items() if count)
         for kind in ("conditions", "data_states")
@@ -216,14 +245,14 @@ def _show_machines(found: Any) -> None:
         (*(each[name] for name in ("machine", "condition", "assets", "blind")), *_worst(each["worst_point"]))
         for each in found["items"]
     ]
-    return table(("MACHINE", "CONDITION", "POINTS", "BLIND", "WORST POINT", "REASON"), rows)
+    return table(("MACHINE", "CONDITION", "POINTS", "BLIND", "WORST POINT", "DIAGNOSIS", "REASON"), rows)
 
 
-def _worst(point: Any) -> tuple[str | None, str | None]:
+def _worst(point: Any) -> tuple[str | None, str | None, str | None]:
     if point is None:
-        return None, None
+        return None, None, None
     unseen = point["data_state"] in _BLIND and point["condition"] in ("normal", "learning")
-    return point["id"], point["data_reason" if unseen else "reason"]
+    return point["id"], _diagnosis(point), point["data_reason" if unseen else "reason"]
 
 
 def _finding(finding: Any) -> str:
@@ -234,9 +263,8 @@ def _finding(finding: Any) -> str:
 def _life(life: Any) -> str | None:
     if life is None:
         return None
-    unit, seconds = ("days", 86_400) if life["median_s"] > 2 * 86_400 else ("hours", 3600)
-    low, median, high = (f"{life[name] / seconds:,.1f}" for name in ("low_s", "median_s", "high_s"))
-    return f"{median} {unit}, and probably from {low} to {high}"
+    low, median, high = (duration(life[name]) for name in ("low_s", "median_s", "high_s"))
+    return f"about {median} from the last reading, and with 80% probability {low} to {high}"
 
 
 def _show_machine(machine: Any) -> None:

@@ -12,7 +12,9 @@ from app.entry.cli.options import DEFAULT_URL, Json, Url
 from app.entry.cli.results import show_result
 from app.entry.cli.terminal import moment, note, progress, say, say_json, table
 
-commands = typer.Typer(help="List, follow and cancel uploads, trainings and evaluations.", no_args_is_help=True)
+commands = typer.Typer(
+    name="jobs", help="List, follow and cancel uploads, trainings and evaluations.", no_args_is_help=True
+)
 
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 

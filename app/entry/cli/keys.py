@@ -8,7 +8,7 @@ import typer
 from app.entry.cli.options import Json
 from app.entry.cli.terminal import moment, note, say, say_json, table
 
-commands = typer.Typer(help="Make, list and revoke keys. Run these on the server.", no_args_is_help=True)
+commands = typer.Typer(name="keys", help="Make, list and revoke keys. Run these on the server.", no_args_is_help=True)
 
 
 class Scope(StrEnum):

@@ -10,7 +10,7 @@ from app.entry.cli.client import connect, route
 from app.entry.cli.files import Pulses, TachoChannel
 from app.entry.cli.folders import files_in
 from app.entry.cli.jobs import see_through
-from app.entry.cli.options import DEFAULT_URL, Detach, Json, Url, given, with_signal_options
+from app.entry.cli.options import DEFAULT_URL, Channel, Detach, Json, Url, given, with_signal_options
 from app.entry.cli.terminal import Advance, progress
 from app.errors import InvalidInputError
 
@@ -30,7 +30,7 @@ def upload(
     name: Annotated[str | None, typer.Option(help="The data set's. By default the folder's own.")] = None,
     add: Annotated[bool, typer.Option("--add", help="Add to a data set that exists.")] = False,
     label: Annotated[str | None, typer.Option(help="For all the files, where nothing else labels them.")] = None,
-    channel: Annotated[str | None, typer.Option(help="One of each file's, in place of all of them.")] = None,
+    channel: Channel = None,
     channel_names: Annotated[str | None, typer.Option(help="Such as 'horizontal vertical axial tacho'.")] = None,
     tacho_channel: TachoChannel = None,
     pulses_per_revolution: Pulses = None,

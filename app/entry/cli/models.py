@@ -10,7 +10,9 @@ from app.entry.cli.learning import ModelName
 from app.entry.cli.options import DEFAULT_URL, Json, Url, given
 from app.entry.cli.terminal import moment, say, say_json, table
 
-commands = typer.Typer(help="List, promote, roll back, export, import and delete models.", no_args_is_help=True)
+commands = typer.Typer(
+    name="models", help="List, use, promote, roll back, export, import and delete models.", no_args_is_help=True
+)
 
 Expected = Annotated[
     int | None, typer.Option("--expect-active", help="Change nothing unless this version is still the active one.")
@@ -37,6 +39,19 @@ def list_models(
     else:
         rows = [(each["name"], each["active_version"], *_about(each)) for each in found["items"]]
         table(("NAME", "ACTIVE VERSION", "RECIPE", "CLASSES"), rows)
+
+
+@commands.command()
+def use(
+    model: ModelName, assets: Annotated[list[str], typer.Argument(metavar="ASSET")], url: Url = DEFAULT_URL
+) -> None:
+    """Have assets diagnosed by a model's active version from now on. `default` is the shipped model."""
+    with connect(url) as client:
+        stored = {asset: client.send("GET", route("assets", asset)) for asset in assets}  # All exist, or none changes.
+        for asset, answer in stored.items():
+            settings, unchanged = given(**answer.json()) | {"model": model}, {"If-Match": answer.headers["ETag"]}
+            client.send("PUT", route("assets", asset), json=settings, headers=unchanged)
+            say(f"{asset} is diagnosed by {model}.")
 
 
 @commands.command()

@@ -1,9 +1,10 @@
-"""The time of each reading in a folder. The same files and options always give the same times."""
+"""The time and the asset of each file, from its path. The same files and options always give the same times."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
-from itertools import pairwise
+from itertools import combinations, pairwise
 from os.path import commonpath
 from pathlib import Path
 from typing import NamedTuple
@@ -51,12 +52,39 @@ def evenly(files: Sequence[Path], start: str, interval_s: float, zone: tzinfo | 
         raise InvalidInputError("Give --start like 2024-03-01T08:00:00+01:00, and --interval in seconds.") from None
 
 
+def assets_named(files: Iterable[Path], assets: Iterable[str]) -> dict[Path, list[str]]:
+    """For each file, the assets whose ids its path holds as whole words, in any letter case and punctuation.
+
+    So `P 101/mde_20240301.csv` names `P-101-MDE`, and not `P-101` as well, which is only a part of that.
+    """
+    by_words = defaultdict(list)
+    for asset in assets:
+        by_words[_words(asset)].append(asset)
+
+    def named(file: Path) -> list[str]:
+        held = by_words.keys() & _phrases(_words(_TIME.sub(" ", file.as_posix())))
+        parts = {phrase for words in held for phrase in _phrases(words) if phrase != words}
+        return sorted(asset for words in held - parts for asset in by_words[words])
+
+    return {file: named(file) for file in files}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _phrases(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """Every run of consecutive words."""
+    return (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
+
+
 def _time_of(file: Path, top: Path, zone: tzinfo | None) -> datetime:
     """From its own name, or else with those of its folders, as in 2024-03-01/0830.csv."""
     found = _TIME.search(file.name) or _TIME.search(file.absolute().relative_to(top).as_posix())
     if not found:
         raise InvalidInputError(
-            f"The name of {file} holds no time like 2004.02.12.10.32.39. Leave the file out, {_OR_OPTIONS}"
+            f"The name of {file} holds no time like 2004.02.12.10.32.39. Leave the file out, {_OR_OPTIONS} "
+            "For a sheet of times and values, give --values."
         )
     hour = int(found["hour"] or 0)
     if found["half"]:

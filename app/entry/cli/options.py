@@ -15,7 +15,7 @@ Url = Annotated[str, typer.Option("--url", envvar="BRINELL_URL", help="The servi
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 Check = Annotated[bool, typer.Option("--check", help="Exit with 3 if there is trouble, or 4 if it cannot be told.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Print the job's id, and do not wait for it.")]
-Channel = Annotated[str | None, typer.Option(help="Needed where a file holds several; `inspect` lists them.")]
+Channel = Annotated[str | None, typer.Option(help="One of each file's, in place of all of them; `inspect` lists them.")]
 Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="FILE", help="Recordings, or folders of them.")]
 
 

@@ -1,38 +1,69 @@
-"""Sending a folder of past readings to an asset."""
+"""Sending past readings: one asset's, or those of whole routes, whose files name their assets."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
-from app.entry.cli import dating
+from app.entry.cli import naming
 from app.entry.cli.client import Client, connect, route
 from app.entry.cli.failures import Code, RefusedError, describe
-from app.entry.cli.fleet import show_status
+from app.entry.cli.fleet import show_points, show_status
 from app.entry.cli.folders import recordings
 from app.entry.cli.options import DEFAULT_URL, Channel, Json, Paths, Url, given, with_signal_options
 from app.entry.cli.terminal import moment, note, progress, say_json, table
+from app.errors import InvalidInputError
 
 commands = typer.Typer()
 
 
-class _Sent(NamedTuple):
-    status: dict[str, Any]
-    """The last."""
-    refused: list[dict[str, str]]
-    assessed: bool
+@dataclass(slots=True)
+class _Series:
+    """One asset's files, and what has come of sending them."""
+
+    asset: str
+    files: list[Path]
+    readings: list[naming.Dated]
+    """The files with their times, oldest first. Empty for sheets, which hold their own."""
+    status: dict[str, Any] = field(default_factory=dict)
+    """The last that was answered."""
+    assessed: bool = False
     """Some reading was of a running machine, and is not left late."""
+
+
+@dataclass(slots=True)
+class _Refusals:
+    """The first file that is refused stops a replay by default, since what is wrong with one is often so with all."""
+
+    keep_going: bool
+    items: list[dict[str, str]] = field(default_factory=list)
+
+    def add(self, file: Path, error: str) -> None:
+        self.items.append({"file": str(file), "error": error})
+        note(f"Error: {file}: {error}")
+        if self.stopped:
+            note("Stopped there. Mend that and repeat the command, or give --keep-going to pass over it.")
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.items) and not self.keep_going
 
 
 @commands.command()
 @with_signal_options
 def replay(
     paths: Paths,
-    asset: Annotated[str, typer.Option(help="Its id. It is registered if it is new.")],
     signal: dict[str, Any],
+    asset: Annotated[
+        str | None,
+        typer.Option(help="It is registered if it is new. By default each file goes to the asset that its path names."),
+    ] = None,
     channel: Channel = None,
     start: Annotated[str | None, typer.Option(help="When the first was taken, for names with no time.")] = None,
     interval_s: Annotated[
@@ -49,52 +80,132 @@ def replay(
         bool | None, typer.Option("--day-first/--month-first", help="Of a sheet whose dates read both ways.")
     ] = None,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Pass over files that are refused.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show each file's time, and send nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show each file's time and asset, and send nothing.")
+    ] = False,
     as_json: Json = False,
     url: Url = DEFAULT_URL,
 ) -> None:
-    """Send past readings to an asset, a file each or a sheet of values. Repeating it stores nothing twice."""
+    """Send past readings, a file each or in sheets of values. Repeating it stores nothing twice."""
     from app.ingest.sheets import zone_of
 
-    files, zone, readings = recordings(paths), zone_of(timezone), list[dating.Dated]()
+    files, zone, refusals = recordings(paths), zone_of(timezone), _Refusals(keep_going)
     if values and (dry_run or (start, interval_s, channel) != (None, None, None)):
         raise typer.BadParameter("--values goes with none of --start, --interval, --channel and --dry-run.")
-    if start is not None and interval_s is not None:
-        readings = dating.evenly(files, start, interval_s, zone)
+    dated: Callable[[list[Path]], list[naming.Dated]] = partial(naming.by_name, zone=zone)
+    if asset and start is not None and interval_s is not None:
+        dated = partial(naming.evenly, start=start, interval_s=interval_s, zone=zone)
     elif start is not None or interval_s is not None:
-        raise typer.BadParameter("Give both --start and --interval, or neither.")
-    elif not values:
-        readings = dating.by_name(files, zone)
-    if dry_run:
-        plan = [{"time": time.isoformat(), "file": str(file)} for time, file in readings]
-        return say_json({"items": plan}) if as_json else table(("TIME", "FILE"), [[*each.values()] for each in plan])
+        raise typer.BadParameter("Give --start and --interval together, and with --asset.")
+    if asset and dry_run:
+        return _show_plan([_Series(asset, files, dated(files))], as_json)
     with connect(url) as client:
-        admin = "admin" in client.scopes
-        fields = _prepare(client, asset, signal) if admin else signal
+        if asset and start is None:
+            _refuse_mixed(client, files, asset)
+        grouped = {asset: files} if asset else _by_asset(client, files, refusals)
+        series = [_Series(name, own, [] if values else dated(own)) for name, own in grouped.items()]
+        if dry_run:
+            _show_plan(series, as_json)
+            raise typer.Exit(Code.FAILED if refusals.items else Code.DONE)
+        forms = {each.asset: _prepare(client, each.asset, signal) if client.admin else signal for each in series}
         if values:
-            sent = _send_sheets(client, asset, files, given(timezone=timezone, day_first=day_first))
-        else:
-            sent = _send(client, asset, readings, given(**fields, channel=channel), keep_going)
-        status, refused, assessed = sent
-        if admin and status.get("late_readings"):
-            status = client.call("POST", route("assets", asset, "reassess"))
+            _send_sheets(client, series, given(timezone=timezone, day_first=day_first), refusals)
+        elif series:
+            _send(client, series, {name: given(**form, channel=channel) for name, form in forms.items()}, refusals)
+        for each in series:
+            if client.admin and each.status.get("late_readings"):
+                each.status = client.call("POST", route("assets", each.asset, "reassess"))
+    statuses = [each.status for each in series if each.status]
     if as_json:
-        say_json({**status, "refused": refused})
-    elif status:
-        show_status(status)
-    if refused:
+        say_json((series[0].status if asset else {"items": statuses}) | {"refused": refusals.items})
+    elif statuses:
+        show_status(statuses[0]) if asset else show_points(statuses)
+    if refusals.items:
         raise typer.Exit(Code.FAILED)
-    if not assessed:
-        note(f"Nothing was assessed. {status['data_reason'] or status['notice'] or 'The readings came late.'}")
+    if not any(each.assessed for each in series):
+        cause = statuses[0]["data_reason"] or statuses[0]["notice"] or "The readings came late."
+        note(f"Nothing was assessed. {cause}")
         raise typer.Exit(Code.UNDECIDED)
     return None
 
 
-def _send_sheets(client: Client, asset: str, files: Sequence[Path], form: dict[str, Any]) -> _Sent:
-    answers = [client.post_file(route("assets", asset, "readings", "sheet"), file, form) for file in files]
-    for ignored in filter(None, (answer.get("ignored") for answer in answers)):
-        note(f"Left out, as not numbers: {', '.join(ignored)}.")
-    return _Sent(answers[-1], [], "admin" in client.scopes or not answers[-1]["late_readings"])
+def _named_in(client: Client, files: Sequence[Path]) -> dict[Path, list[str]]:
+    return naming.assets_named(files, (each["id"] for each in client.listed(route("assets"))["items"]))
+
+
+def _by_asset(client: Client, files: Sequence[Path], refusals: _Refusals) -> dict[str, list[Path]]:
+    """The files of each registered asset. None at all, if one is refused and that stops the replay."""
+    grouped = defaultdict(list)
+    for file, assets in _named_in(client, files).items():
+        if len(assets) == 1:
+            grouped[assets[0]].append(file)
+            continue
+        named = f"both {assets[0]} and {assets[1]}. Rename it" if assets else "no registered asset. Register its asset"
+        refusals.add(file, f"Its path names {named}, or give --asset.")
+        if refusals.stopped:
+            return {}
+    return grouped
+
+
+def _refuse_mixed(client: Client, files: Sequence[Path], asset: str) -> None:
+    """A whole route that is sent to one asset would spoil its history for good."""
+    if len(files) > 1 and (client.admin or "read" in client.scopes):
+        named = sorted({assets[0] for assets in _named_in(client, files).values() if len(assets) == 1})
+        if len(named) > 1:
+            raise InvalidInputError(
+                f"These files name {len(named):,} assets, such as {named[0]} and {named[1]}. Leave out --asset to send "
+                f"each to its own, or give only the files of {asset}."
+            )
+
+
+def _in_order(series: Sequence[_Series]) -> list[tuple[naming.Dated, _Series]]:
+    """As they were taken, so that a machine's points raise and share alarms as they would have then."""
+    return sorted(((reading, each) for each in series for reading in each.readings), key=lambda pair: pair[0])
+
+
+def _show_plan(series: Sequence[_Series], as_json: bool) -> None:
+    plan = [
+        {"time": time.isoformat(), "asset": each.asset, "file": str(file)} for (time, file), each in _in_order(series)
+    ]
+    say_json({"items": plan}) if as_json else table(("TIME", "ASSET", "FILE"), [[*each.values()] for each in plan])
+
+
+def _send_sheets(client: Client, series: Sequence[_Series], form: dict[str, Any], refusals: _Refusals) -> None:
+    for each, file in [(one, file) for one in series for file in one.files]:
+        try:
+            each.status = client.post_file(route("assets", each.asset, "readings", "sheet"), file, form)
+        except (RefusedError, OSError) as error:
+            refusals.add(file, describe(error))
+            if refusals.stopped:
+                break
+        else:
+            each.assessed = client.admin or not each.status["late_readings"]
+            if ignored := each.status.get("ignored"):
+                note(f"Left out of {file}, as not numbers: {', '.join(ignored)}.")
+
+
+def _send(client: Client, series: Sequence[_Series], forms: dict[str, dict[str, Any]], refusals: _Refusals) -> None:
+    readings = _in_order(series)
+    first, last = (moment(readings[end][0].time.isoformat()) for end in (0, -1))
+    note(f"Readings to send: {len(readings):,}, dated from {first} to {last}.")
+    with progress() as advance:
+        for number, ((time, file), each) in enumerate(readings):
+            advance(number / len(readings), f"{file.name} {each.status.get('condition', '')}")
+            form = forms[each.asset] | {"time": time.isoformat()}
+            try:
+                each.status = status = client.post_file(route("assets", each.asset, "readings", "file"), file, form)
+            except (RefusedError, OSError) as error:
+                refusals.add(file, describe(error))
+                if refusals.stopped:
+                    break
+            else:
+                in_order = status["last_reading_at"] and datetime.fromisoformat(status["last_reading_at"]) == time
+                # Only an admin may have late readings assessed.
+                each.assessed |= client.admin if status["late_readings"] and not in_order else _ran(status)
+    for each in series:  # A repeat is answered with the present status, which may be of a machine at rest.
+        if diagnosis := each.status.get("diagnosis"):
+            diagnosed_at = datetime.fromisoformat(diagnosis["time"])
+            each.assessed |= each.readings[0].time <= diagnosed_at <= each.readings[-1].time
 
 
 def _ran(status: dict[str, Any]) -> bool:
@@ -128,32 +239,3 @@ def _merged(settings: dict[str, Any], signal: dict[str, Any]) -> dict[str, Any]:
 
     others = {name: value for name, value in settings.items() if name not in {"id", *SignalFields.model_fields}}
     return others | SignalFields.model_construct(**signal).over(SignalFields.model_construct(**settings)).stated()
-
-
-def _send(
-    client: Client, asset: str, readings: Sequence[dating.Dated], form: dict[str, Any], keep_going: bool
-) -> _Sent:
-    """The first file that is refused stops it by default, since what is wrong with one is often wrong with all."""
-    status: dict[str, Any] = {}
-    refused, assessed, admin = [], False, "admin" in client.scopes  # Who may have late readings assessed.
-    first, last = (moment(readings[end].time.isoformat()) for end in (0, -1))
-    note(f"Readings to send: {len(readings):,}, dated from {first} to {last}.")
-    path = route("assets", asset, "readings", "file")
-    with progress() as advance:
-        for number, (time, file) in enumerate(readings):
-            advance(number / len(readings), f"{file.name} {status.get('condition', '')}")
-            try:
-                status = client.post_file(path, file, form | {"time": time.isoformat()})
-                in_order = status["last_reading_at"] and datetime.fromisoformat(status["last_reading_at"]) == time
-                late = status["late_readings"] and not in_order
-                assessed = assessed or (admin if late else _ran(status))
-            except (RefusedError, OSError) as error:
-                refused.append({"file": str(file), "error": describe(error)})
-                note(f"Error: {file}: {describe(error)}")
-                if not keep_going:
-                    note("Stopped there. Mend that and repeat the command, or give --keep-going to pass over it.")
-                    break
-    if status.get("diagnosis"):  # A repeat is answered with the present status, which may be of a machine at rest.
-        diagnosed_at = datetime.fromisoformat(status["diagnosis"]["time"])
-        assessed = assessed or readings[0].time <= diagnosed_at <= readings[-1].time
-    return _Sent(status, refused, assessed)

@@ -1,5 +1,6 @@
 """What each kind of job found, for a person to read."""
 
+import shlex
 from typing import Any
 
 from app.entry.cli.terminal import figure, say, table
@@ -30,12 +31,13 @@ def _show_dataset(result: Any) -> None:
 
 
 def _show_training(result: Any) -> None:
-    report, activation = result["report"], result["activation"]
+    report, activation, model, version = (result[name] for name in ("report", "activation", "model", "version"))
     if conclusion := report.get("conclusion"):
         for sentence in (conclusion["summary"], *conclusion["reasons"], ""):
             say(sentence)
     state = "is active" if activation["activated"] else "is NOT active"
-    say(f"Version {result['version']} of {result['model']} {state}. {activation['reason']}")
+    said = conclusion and conclusion["summary"] == activation["reason"]
+    say(f"Version {version} of {model} {state}." + ("" if said else f" {activation['reason']}"))
     if report["held_out"]:
         baselines = {"target alone": report["target_only"], "sources alone": report["source_only"]}
         _show_scores(report["held_out"], {name: each["verdict"] for name, each in baselines.items() if each})
@@ -46,6 +48,12 @@ def _show_training(result: Any) -> None:
     say()
     for remark in (report["split"]["meaning"], *report["notes"], *report.get("warnings", ())):
         say(remark)
+    say()
+    if activation["activated"]:
+        say(f"To have assets diagnosed by it, run `brinell models use {shlex.quote(model)} ASSET...`.")
+    else:
+        promote = f"brinell models promote {shlex.quote(model)} {version}"
+        say(f"Assets are diagnosed as before. Train again on more data or, to use it all the same, run `{promote}`.")
 
 
 def _show_evaluation(result: Any) -> None:

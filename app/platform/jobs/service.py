@@ -51,7 +51,7 @@ def get(runtime: Runtime, job_id: str) -> Job:
     with runtime.db.read() as connection:
         row = connection.execute(sa.select(jobs).where(jobs.c.id == job_id)).mappings().first()
     if row is None:
-        raise NotFoundError(f"There is no job {job_id!r}. GET /v1/jobs lists them.")
+        raise NotFoundError(f"There is no job {job_id!r}.")
     return _job(row, has_worker=row["finished_at"] is not None or bool(live_workers(runtime)))
 
 

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.entry.cli.dating import by_name, evenly
 from app.entry.cli.folders import files_in
+from app.entry.cli.naming import assets_named, by_name, evenly
 from app.errors import InvalidInputError
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -67,3 +67,22 @@ def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "set" / "ball").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "set" / "loop").symlink_to(tmp_path / "set")
     assert list(files_in(tmp_path / "set")) == [tmp_path / "set" / "ball" / "1.csv"]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("routes/2024-03/P-1-DE_20240301_0830.csv", ["P-1-DE"]),
+        ("routes/p 1/de/2024-03-01.csv", ["P-1-DE"]),
+        ("P-1/P-1-DE 2024-03-01.csv", ["P-1-DE"]),
+        ("P-1_2024-03-01.csv", ["P-1"]),
+        ("P-10-DE_2024-03-01.csv", []),
+        ("LÜFTER_2024-03-01.wav", ["Lüfter"]),
+        ("Lüfter/P-1-DE_2024-03-01.csv", ["Lüfter", "P-1-DE"]),
+        ("fan a 2024-03-01.csv", ["fan-a", "fan_a"]),
+        ("2024-03-01.csv", []),
+    ],
+)
+def test_reads_the_asset_in_a_path(path, expected):
+    assets = ["P-1", "P-1-DE", "Lüfter", "fan-a", "fan_a", "01", "---"]
+    assert assets_named([Path(path)], assets) == {Path(path): expected}

@@ -238,3 +238,18 @@ def test_a_machine_is_described_and_its_blind_point_fails_the_check(brinell, tmp
     assert brinell.json("describe", name, "--file", description, "--rpm", 960)["forcing"][1]["hz"] == 4
     (sheet := tmp_path / "points.csv").write_text("id,rpm\na,fast\nb,slow\n")
     assert len(brinell("register", sheet, code=Code.FAILED).stderr.splitlines()) == 3
+
+
+def test_a_route_is_sent_whole_or_not_at_all_unless_told_to_go_on(brinell, service, tmp_path):
+    for asset in ("route-a", "route-b", "unregistered"):
+        write_run(tmp_path / asset, [0] * 2)
+    for asset in ("route-a", "route-b"):
+        service.call("PUT", client.route("assets", asset), {})
+    command = ("replay", tmp_path, *SIGNAL)
+    assert "names no registered asset" in brinell(*command, code=Code.FAILED).stderr
+    plan = brinell.json(*command, "--dry-run", "--keep-going", code=Code.FAILED)["items"]
+    assert [each["asset"] for each in plan] == ["route-a", "route-b"] * 2
+    assert brinell.json("status", "route-a")["readings"] == 0
+    sent = brinell.json(*command, "--keep-going", code=Code.FAILED)
+    assert [(each["id"], each["readings"]) for each in sent["items"]] == [("route-a", 2), ("route-b", 2)]
+    assert len(sent["refused"]) == 2
