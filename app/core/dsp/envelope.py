@@ -8,7 +8,7 @@ from scipy import fft
 
 from app.core.arrays import Complex64, Float32, Indices
 from app.core.compiled import kernel
-from app.core.dsp.vectors import mean_of, power_of, sine_window, tallest
+from app.core.dsp.vectors import low_spectrum, mean_of, power_of, sine_window, tallest
 
 POINTS_PER_BIN = 2
 """Spectra are padded to twice their resolution, so that a line's peak can be interpolated."""
@@ -138,8 +138,8 @@ def _without_tones(spectrum: Complex64, stretch: int, spacing: int) -> Complex64
 
 
 @kernel
-def _envelope_spectrum(band: Complex64, size: int) -> tuple[Complex64, float]:
-    """That of the envelope's relative swing about its mean, and the envelope's impulsiveness."""
+def _envelope_spectrum(band: Complex64, size: int, points: int) -> tuple[Complex64, float]:
+    """The first `points` of that of the envelope's relative swing about its mean, and the envelope's impulsiveness."""
     analytic, taper = fft.ifft(band, size), sine_window(size, 0.5)
     swing = np.zeros(POINTS_PER_BIN * size, np.float32)
     weight = mean = square = np.float32(0)
@@ -149,7 +149,7 @@ def _envelope_spectrum(band: Complex64, size: int) -> tuple[Complex64, float]:
     mean, scale = max(mean / weight, np.float32(1e-30)), np.float32(2) / weight
     for i in range(size):
         swing[i] = (swing[i] / mean - np.float32(1)) * taper[i] * scale
-    return fft.rfft(swing), square / weight / np.float64(mean) ** 2
+    return low_spectrum(swing, points), square / weight / np.float64(mean) ** 2
 
 
 @kernel
@@ -187,14 +187,14 @@ def _spectra(
     impulsiveness = np.empty(len(bands), np.float32)
     for row in range(len(bands)):
         first, last, size = bands[row]
-        swing, impulsiveness[row] = _envelope_spectrum(spectrum[min(row, 1)][first:last], size)
         reach = min(points, POINTS_PER_BIN * (last - first))  # An envelope holds nothing faster than its band is wide.
-        _whiten(swing[:reach], POINTS_PER_BIN * stretch, whitened[row], power[row], floor[row])
+        swing, impulsiveness[row] = _envelope_spectrum(spectrum[min(row, 1)][first:last], size, reach)
+        _whiten(swing, POINTS_PER_BIN * stretch, whitened[row], power[row], floor[row])
 
     taper = sine_window(length, 0.5)
     for i in range(length):
         padded[i] *= taper[i]
-    direct = fft.rfft(padded)
+    direct = low_spectrum(padded, length + 1)
     _whiten(direct[:points], POINTS_PER_BIN * stretch, whitened[-1], power[-1], floor[-1])
     plain, to_mean_square = power_of(direct), np.float32((np.pi * peak / length) ** 2 / 2)
     for i in range(len(plain)):
