@@ -16,7 +16,7 @@ from app.alarms.records import OPEN, SHOWN, STILL_SHOWN
 from app.alarms.tables import alarm_points, alarms
 from app.core.evidence import Evidence
 from app.core.faults.findings import BEARING
-from app.core.faults.groups import GROUPS, MODES
+from app.core.faults.groups import GROUPS, MODES, VELOCITY_FAULTS
 from app.core.monitoring import Concern
 from app.core.monitoring.measurement import VELOCITY
 from app.machines import state
@@ -36,8 +36,6 @@ _UNMISTAKABLE_DB = 8.0
 """A spall of this strength shows its fault frequency."""
 _NOISE_DB = 1.0
 """A change of strength under this is not stored, and moves no alarm to another point."""
-_IN_THE_VELOCITY = (*GROUPS["shaft"], *GROUPS["belt"], *GROUPS["motor"])
-"""The faults whose tones lie in the band that the ISO zones grade."""
 
 _Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 _ABOUT = [
@@ -152,7 +150,7 @@ def _alarming(asset: AssetRecord, observation: Observation, present: Mapping[str
 def _raises_its_zone(asset: AssetRecord, fault: Concern | _Row, other: Concern | _Row) -> bool:
     """Whether `other` is the ISO zone, and a symptom of `fault`. A limit that the user set keeps its own alarm."""
     is_zone = (other.kind, other.name) == ("limit", VELOCITY) and VELOCITY not in (asset.settings.limits or {})
-    return is_zone and fault.fault in _IN_THE_VELOCITY
+    return is_zone and fault.fault in VELOCITY_FAULTS
 
 
 def _worst_open(entries: Sequence[_Row]) -> OpenAlarm | None:

@@ -12,6 +12,7 @@ from app.core.inspection import shipped_model
 from app.core.signal import NAMEPLATE_TOLERANCE
 from app.core.spectra import spectra
 from app.errors import NotFoundError
+from app.machines import state
 from app.machines.status import ReadingDiagnosis
 from app.platform.runtime import Runtime
 from app.readings import waveforms
@@ -67,9 +68,16 @@ def newest(runtime: Runtime, asset_id: str) -> datetime:
 
 
 def baseline(runtime: Runtime, asset_id: str, rpm: float | None, before: datetime | None = None) -> Baseline | None:
-    """The newest of the kept baseline readings whose speed is like `rpm`, or else the newest of them all."""
+    """The first kept reading of the present baseline, by preference at a speed like `rpm`.
+
+    A baseline goes on learning until a rise is noticed, so its last readings may hold the start of a fault. A reading
+    from `before` it is compared with the last of the baseline that it had.
+    """
+    with runtime.db.read() as connection:
+        began = state.look_up(connection, asset_id).state.baseline_after
     query = WaveformQuery(limit=_MOST_LISTED, kept_for="baseline", data_state="ok", end=before)
     found = [one for one in waveforms.list_waveforms(runtime, asset_id, query).items if one.time != before]
+    found = [one for one in reversed(found) if one.time > began] or found
     alike = [one for one in found if rpm and abs((one.signal.get("rpm") or 0) / rpm - 1) <= NAMEPLATE_TOLERANCE]
     chosen = next(iter(alike or found), None)
     return Baseline(chosen.time, channels_of(runtime, asset_id, chosen.time)) if chosen else None

@@ -21,20 +21,20 @@ router = Router(prefix="/v1", tags=["Notifications"])
 @router.get("/destinations")
 @Policy(needs="admin")
 def list_destinations(runtime: CurrentRuntime, paging: Annotated[Paging, Query()]) -> Page[Destination]:
-    """Where the operator has messages sent, with what each hears and how its deliveries are going."""
+    """Where the operator has messages sent, with what each is sent and how its deliveries are going."""
     return service.list_destinations(runtime, paging)
 
 
 @router.get("/destinations/{name}")
 @Policy(needs="admin")
 def get_destination(runtime: CurrentRuntime, name: Name) -> Destination:
-    """What a destination hears, and how its deliveries are going."""
+    """What a destination is sent, and how its deliveries are going."""
     return service.look_up_destination(runtime, name)
 
 
 @router.patch("/destinations/{name}")
 def route_destination(runtime: CurrentRuntime, actor: Actor, name: Name, body: DestinationRouting) -> Destination:
-    """Choose what a destination hears. A field that is left out stays as it is."""
+    """Choose what a destination is sent. A field that is left out stays as it is."""
     return service.route_destination(runtime, actor, name, body)
 
 

@@ -1,7 +1,7 @@
 """Webhooks, and the destinations of messages.
 
 Only the operator decides where anything can go. A key holder may add a webhook under an allowed URL. A destination is
-named in the settings, and a key holder chooses only what it hears: an Apprise URL can name other hosts and local files
+named in the settings, and a key holder chooses only its routing: an Apprise URL can name other hosts and local files
 in ways that differ by service, so none is taken from a request.
 """
 

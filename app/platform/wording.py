@@ -8,7 +8,7 @@ def duration(seconds: float) -> str:
     for unit, size in _SPANS_S:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.3g} s"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
 
 
 def counted(count: int, noun: str) -> str:

@@ -28,6 +28,8 @@ GROUPS: dict[str, dict[str, FailureMode]] = {
 }
 """Faults of one group raise the same indicators, so they compete. Those of different groups are found side by side."""
 MODES = {fault: mode for group in GROUPS.values() for fault, mode in group.items()}
+VELOCITY_FAULTS = (*GROUPS["shaft"], *GROUPS["belt"], *GROUPS["motor"])
+"""Those whose tones lie in the band that the ISO zones grade."""
 TO_CONFIRM = {
     "unbalance": unbalance.TO_CONFIRM,
     "misalignment": misalignment.TO_CONFIRM,

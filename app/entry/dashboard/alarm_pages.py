@@ -1,12 +1,16 @@
 """The list of alarms, and the printable reports: of one alarm, and of the fleet over a period."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, NamedTuple
+from functools import cache
+from typing import Annotated, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
-from fastapi import Path, Query, Request, Response
+from fastapi import Header, Path, Query, Request, Response
 
 from app.alarms import service
 from app.alarms.schemas import Alarm, AlarmId, AlarmQuery
+from app.core.bearings import FAULTS
 from app.core.inspection import shipped_model
 from app.core.monitoring.measurement import VELOCITY
 from app.core.spectra import Analyser
@@ -25,15 +29,15 @@ from app.machines.times import EARLIEST, LATEST
 from app.platform.http.routing import CurrentRuntime
 from app.platform.runtime import Runtime
 from app.platform.storage.columns import now
-from app.platform.storage.paging import Paging
+from app.platform.storage.paging import Page, Paging
 from app.readings import trends, waveforms
 from app.readings.schemas import TrendQuery, WaveformDetail, WaveformQuery
 
+_Item = TypeVar("_Item")
 Day = Annotated[date | None, Query(ge=EARLIEST.date(), lt=LATEST.date())]
 
 _PERIOD = timedelta(days=29)
-_LISTED = Paging(limit=500)
-"""The rows of each of the fleet report's tables."""
+_zones = cache(available_timezones)
 
 router = page_router()
 
@@ -89,40 +93,62 @@ def report_page(request: Request, runtime: CurrentRuntime, alarm_id: Annotated[A
 
 
 @router.get("/report")
-def fleet_report_page(request: Request, runtime: CurrentRuntime, start: Day = None, end: Day = None) -> Response:
-    """The period is whole days of UTC, with both ends. What needs doing and what is blind are as they are now."""
-    end = end or now().date()
+def fleet_report_page(
+    request: Request,
+    runtime: CurrentRuntime,
+    start: Day = None,
+    end: Day = None,
+    brinell_zone: Annotated[str, Header()] = "UTC",
+) -> Response:
+    """The period is whole days in the reader's zone, with both ends. What needs doing and what is blind are as now."""
+    zone = ZoneInfo(brinell_zone) if brinell_zone in _zones() else UTC
+    today = now().astimezone(zone).date()
+    end = end or today
     start = start or end - _PERIOD
     if start > end:
         raise InvalidInputError("The period ends before it begins.")
-    period = datetime.combine(start, time(), UTC), datetime.combine(end + timedelta(1), time(), UTC)
-    outstanding = service.list_outstanding(runtime, _LISTED)
+    period = datetime.combine(start, time(), zone), datetime.combine(end + timedelta(1), time(), zone)
+    outstanding = _whole(lambda paging: service.list_outstanding(runtime, paging))
     with runtime.db.read() as connection:
-        statuses = fleet.statuses_of(connection, {alarm.asset_id for alarm in outstanding.items})
-    tasks = [_task(alarm, statuses.get(alarm.asset_id)) for alarm in outstanding.items]
+        statuses = fleet.statuses_of(connection, {alarm.asset_id for alarm in outstanding})
+    tasks = [_task(alarm, statuses.get(alarm.asset_id)) for alarm in outstanding]
     tasks.sort(key=lambda task: (bool(task.alarm.cleared_at), task.alarm.severity != "critical", task.due or LATEST))
+    month_end = today - timedelta(today.day)
     return page(
         request,
         "fleet_report.html",
         start=start,
         end=end,
+        zone=zone,
+        last_month={"start": month_end.replace(day=1), "end": month_end},
         counts=fleet.overview(runtime, MachineQuery(limit=1)).counts,
-        outstanding=outstanding,
         tasks=tasks,
-        alarms=service.list_between(runtime, _LISTED, *period),
-        work=maintenance.list_work(runtime, _LISTED, *period),
-        blind=fleet.list_assets(runtime, FleetQuery(blind=True, limit=_LISTED.limit)),
+        alarms=_whole(lambda paging: service.list_between(runtime, paging, *period)),
+        work=_whole(lambda paging: maintenance.list_work(runtime, paging, *period)),
+        blind=_whole(lambda paging: fleet.list_assets(runtime, FleetQuery(blind=True, **paging.model_dump()))),
         made_at=now(),
     )
 
 
+def _whole(list_page: Callable[[Paging], Page[_Item]]) -> list[_Item]:
+    """The items of every page of a list."""
+    pages = [list_page(EVERY)]
+    while cursor := pages[-1].next_cursor:
+        pages.append(list_page(Paging(limit=EVERY.limit, cursor=cursor)))
+    return [item for each in pages for item in each.items]
+
+
 def _peaks(runtime: Runtime, alarm: Alarm, reading: WaveformDetail) -> tuple[str, Part] | None:
-    """Of the channel that shows the alarm's fault, or else of the one that was diagnosed."""
+    """Of the channel that shows the alarm's fault, or else of the one that was diagnosed.
+
+    A part that only several readings showed is marked where its peaks are expected.
+    """
     findings = sorted((reading.evidence or {}).get("findings", ()), key=lambda one: one["fault"] != alarm.fault)
     analyses = kept.channels_of(runtime, alarm.asset_id, reading.time).analyses()[0]
     channel = (findings[0]["channel"] if findings else None) or reading.diagnosis.channel
     analysis = analyses.get(channel) or next(iter(analyses.values()))
-    return peaks(Analyser(analysis, shipped_model()), [one["fault"] for one in findings])
+    faults = [one["fault"] for one in findings] or [alarm.fault] * (alarm.fault in FAULTS)
+    return peaks(Analyser(analysis, shipped_model()), faults, channel if len(analyses) > 1 else None)
 
 
 def _level_at(runtime: Runtime, asset_id: str, at: datetime | None, measure: str | None) -> float | None:

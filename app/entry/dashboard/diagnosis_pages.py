@@ -98,8 +98,8 @@ def waterfall_part(
         channel = channel or next(iter(analyses))
         if channel in analyses:
             rows.append((time, Analyser(analyses[channel], shipped_model(), rows[0][1].band_hz if rows else None)))
-    drawn = figures.waterfall(rows[::-1], kind, scale)
-    return page(request, "waterfall.html", figure=drawn, count=drawn and len(drawn["data"]), channel=channel)
+    figure, scale_note = figures.waterfall(rows[::-1], kind, scale) or (None, None)
+    return page(request, "waterfall.html", figure=figure, scale_note=scale_note, channel=channel)
 
 
 def _tools(acquisition: Acquisition, baseline: kept.Baseline | None, found: Collection[str]) -> Mapping[str, Any]:

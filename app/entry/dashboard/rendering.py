@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, Response
 from app.core import bearings, severity
 from app.core.faults import advice
 from app.core.faults.findings import MACHINE_FAULTS
+from app.core.faults.groups import VELOCITY_FAULTS
 from app.core.signal import Direction, MachineClass
 from app.entry.dashboard import choices, figures, statics, wording
 from app.entry.dashboard.sparkline import sparkline
@@ -102,6 +103,7 @@ def _templates() -> Environment:
         "DIRECTIONS": {name: wording.term(name) for name in get_args(Direction)},
         "FIELDS": wording.FIELDS,
         "LABELS": (*bearings.FAULTS, *MACHINE_FAULTS, bearings.NORMAL),
+        "VELOCITY_FAULTS": VELOCITY_FAULTS,
         "ZONES": severity.ZONES,
     }
     return templates

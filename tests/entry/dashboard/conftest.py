@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.harness import serve
 from tests.support.mailbox import receiving_mail
+from tests.support.receiver import receiving
 
 QUIET = [
     "--disable-gpu",
@@ -34,8 +35,14 @@ def mailbox():
 
 
 @pytest.fixture(scope="module")
-def service(browser, mailbox):
-    with serve(log_level="warning", destinations=f"crew={mailbox.url('crew')}") as service:
+def receiver():
+    with receiving() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def service(browser, mailbox, receiver):
+    with serve(log_level="warning", destinations=f"crew={mailbox.url('crew')}", webhook_allow=receiver.url) as service:
         yield service
 
 

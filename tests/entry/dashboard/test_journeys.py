@@ -4,10 +4,12 @@ import io
 import os
 import re
 import signal
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from standardwebhooks import Webhook
 
 from app.core.simulation import simulate
 from benchmarks.harness import archive, wait_for
@@ -212,7 +214,7 @@ def test_a_destination_is_routed_and_tested(page, service, mailbox):
     for machines, wanted in [("Line 2 *\n\nKiln", ["Line 2 *", "Kiln"]), ("", [])]:
         press(page, "Routing")
         fill(page, machines=machines)
-        for event in page.locator("[name=events]").all():
+        for event in page.locator("[name=events]:visible").all():
             event.set_checked(bool(wanted))
         press(page, "Save")
         expect(page.locator("dialog[open]")).to_have_count(0)
@@ -222,6 +224,53 @@ def test_a_destination_is_routed_and_tested(page, service, mailbox):
     wait_for(lambda: "test" in " ".join(mailbox.subjects("crew")).lower(), "the test message")
     expect(page.locator("#destinations")).to_contain_text("Delivered")
     assert PASSWORD not in page.content()
+
+
+def test_a_webhook_is_added_tested_and_changed_over_nobodys_change(page, service, receiver):
+    def test_arrives():
+        receiver.requests.clear()
+        page.locator("#webhooks").get_by_role("button", name="Send a test").click()
+        wait_for(lambda: receiver.requests, "the test event")
+        return receiver.requests[0]
+
+    page.goto("/notifications")
+    press(page, "Add a webhook")
+    fill(page, url=f"{receiver.url}/in", machines="Kiln", headers="Authorization: Bearer t0:ken\nHost: x")
+    press(page, "Add")
+    expect(page.locator("dialog[open] .error")).to_contain_text("host cannot be set")
+    fill(page, headers="Authorization: Bearer t0:ken")
+    press(page, "Add")
+    secret = page.locator("#added pre").inner_text()
+    expect(page.get_by_role("button", name="Add", exact=True)).to_be_hidden()
+    press(page, "Done")
+    headers, body = test_arrives()
+    assert (Webhook(secret).verify(body, headers)["type"], headers["authorization"]) == (
+        "webhook.test",
+        "Bearer t0:ken",
+    )
+    assert not [text for text in (secret, "t0:ken") if text in page.content()]
+
+    (webhook,) = service.call("GET", "/v1/webhooks")["items"]
+    press(page, "Change")
+    service.call("PATCH", f"/v1/webhooks/{webhook['id']}", {"severity": "critical"})
+    page.get_by_label("Its headers").select_option("replace")
+    fill(page, headers="X-Key: 7")
+    press(page, "Save")
+    expect(page.locator("#webhooks")).to_contain_text(re.compile(r"with x-key\s+Kiln, critical alarms only"))
+    assert {"x-key", "authorization"} & test_arrives()[0].keys() == {"x-key"}
+    service.call("DELETE", f"/v1/webhooks/{webhook['id']}")
+
+
+def test_a_report_counts_the_readers_days_and_is_printed_as_it_is_now(page, service):
+    """The browser's zone is nine hours ahead of UTC."""
+    point = Point(service, "kiln-drive")
+    service.call("POST", f"{point.path}/events", {"time": "2023-05-31T16:00Z", "note": "greased at night"})
+    page.goto("/report?start=2023-06-01&end=2023-06-01")
+    expect(page.locator("#done")).to_contain_text(re.compile("1 Jun 2023, 01:00.*greased at night", re.DOTALL))
+    page.evaluate("() => { print = () => (window.printed = document.body.innerText); }")
+    service.call("POST", f"{point.path}/events", {"time": "2023-06-01T10:00Z", "note": "aligned"})
+    press(page, "Print or save as PDF")
+    assert "aligned" in page.wait_for_function("() => window.printed").json_value()
 
 
 def test_a_refresh_keeps_the_zoom_and_what_was_typed(page, service):
@@ -318,6 +367,15 @@ def test_settings_save_only_what_is_shown_and_over_nobodys_change(page, service)
     assert [saved[name] for name in ("description", "bearing", "bpfo")] == [None, "6205", None]
     assert saved["limits"]["temperature_c"]["warning"] == 80
 
+    for answer, rpm in [("true", "1500"), ("false", "1450")]:
+        press(page, "Settings")
+        fill(page, rpm=rpm)
+        page.locator("[name=correct]").select_option(answer)
+        with page.expect_response(f"{point.path}?correct={answer}") as saving:
+            press(page, "Save")
+        assert saving.value.ok
+        expect(page.locator("dialog[open]")).to_have_count(0)
+
     press(page, "Settings")
     fill(page, rpm="990")
     for change, told in [(("PUT", point.path, {"rpm": 1480}), "changed since"), (("DELETE", point.path), "deleted")]:
@@ -392,6 +450,12 @@ def test_dropped_files_are_diagnosed_with_nothing_else(page):
     expect(page.locator(".waveform .ytitle")).to_have_text("Acceleration (g)")
     page.set_viewport_size(PHONE)
     page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_role("radio", name="Velocity").check()
+    labels = page.locator(".spectrum .textpoint").filter(has_text=re.compile(r"\dX"))
+    expect(labels.first).to_have_text("1X")
+    boxes = [label.bounding_box() for label in labels.all()]
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
+    assert len(boxes) < 3  # 1X, 2X and 3X do not all fit.
 
 
 def test_an_analyst_zooms_to_every_line_and_reads_harmonics_and_sidebands(page):
@@ -512,7 +576,7 @@ def test_a_class_is_relabelled_and_a_recording_changed_and_removed(page, service
     expect(rows).to_have_count(count - 1)
 
 
-def test_a_job_is_cancelled_from_its_page(browser, tmp_path):
+def test_a_job_is_cancelled_from_its_page_and_from_its_dialog(browser, tmp_path):
     with Site(data_dir=tmp_path) as site, browser.new_context() as context:
         node = site.serve("--api-only").ready()  # With no worker, the job cannot end first.
         job = node.start_upload("motor", recordings(1, "worn"))
@@ -524,3 +588,14 @@ def test_a_job_is_cancelled_from_its_page(browser, tmp_path):
         expect(row).to_contain_text("Cancelled")
         expect(row.get_by_role("button")).to_have_count(0)
         assert node.finished(job)["status"] == "cancelled"
+
+        for name, leave in [("dropped", "Cancel"), ("kept", "Continue in the background")]:
+            press(page, "Upload a data set")
+            fill(page, name=name)
+            attach(page, "rig.zip", archive(recordings(1, "worn")))
+            press(page, "Upload")
+            expect(page.locator("dialog[open] [role=status]")).to_contain_text("No worker is running")
+            page.locator("dialog[open]").get_by_role("button", name=leave).click()
+            expect(page.locator("dialog[open]")).to_have_count(0)
+        statuses = {each["subject"]: each["status"] for each in node.call("GET", "/v1/jobs")["items"]}
+        assert statuses == {"motor": "cancelled", "dropped": "cancelled", "kept": "queued"}

@@ -242,8 +242,15 @@ def test_a_verdict_says_where_its_speed_and_bearing_came_from(api):
         assert [phrase for phrase in told if phrase not in text] == []
 
 
-def test_an_abnormal_verdict_is_not_green(api):
+def test_a_wrecked_race_is_a_bearing_fault_with_no_designation_and_urgent_with_one(api):
+    wrecked = Point(api).machine.record(2, {"outer_race": 60}, seed=1).samples
+    assert verdict_on(api, wrecked, sample_rate_hz=RATE_HZ, unit="g", rpm=1797).text.startswith("a.npy Bearing ")
+    assert re.match(r"a.npy Outer race[a-z ,]* Urgent", verdict_on(api, wrecked, **FIELDS).text)
+
+
+def test_violent_noise_is_urgent_and_not_green(api):
     page = verdict_on(api, np.random.default_rng(0).normal(0, 5, RATE_HZ), **FIELDS)
+    assert re.match(r"a.npy [A-Z][a-z ,]+ Urgent", page.text)
     assert "High acceleration" in page.text
     assert "badge normal" not in page.values("class")
 
@@ -290,6 +297,19 @@ def test_the_spectra_are_whole_and_in_true_units(api, unit):
     assert unpacked(channel["waveform"]["series"])[1] == pytest.approx(samples, abs=1e-4 * samples.max())
 
 
+def test_the_spectra_of_a_machine_that_speeds_up_are_order_tracked(api):
+    """A tone of 3 mm/s RMS at the fifth order, while the shaft goes from 28 to 32 Hz."""
+    seconds = np.arange(4 * RATE_HZ) / RATE_HZ
+    turns = 28 * seconds + seconds**2 / 2
+    samples = 2**0.5 * 3 * np.sin(2 * np.pi * 5 * turns) + np.random.default_rng(0).normal(0, 0.3, len(turns))
+    content = table("de,tacho", samples, 5.0 * (turns % 1 < 0.2))
+    (channel,) = verdict_on(api, content, sample_rate_hz=RATE_HZ, unit="mm/s").analyser().values()
+    hz, rms = unpacked(channel["spectra"]["velocity"]["series"])
+    assert "order-tracked" in channel["spectra"]["velocity"]["note"]
+    assert hz[rms.argmax()] / channel["shaft_hz"] == pytest.approx(5, abs=0.02)
+    assert rms.max() == pytest.approx(3, rel=0.16)  # A Hann window's scalloping. Smeared, it would be under 1.
+
+
 def test_a_reading_and_a_file_are_drawn_over_the_baseline_and_a_life_as_a_waterfall(api):
     point = Point(api)
     point.send(rows := point.life())
@@ -297,7 +317,7 @@ def test_a_reading_and_a_file_are_drawn_over_the_baseline_and_a_life_as_a_waterf
         (channel,) = page.analyser().values()
         now, before = (unpacked(channel["spectra"]["envelope"][name]) for name in ("series", "baseline"))
         assert np.interp(107.4, *now) > 5 * np.interp(107.4, *before)
-        assert "The baseline is the reading of" in page.text
+        assert f"The baseline is the reading of {time_of(0)[:10]} 00:00" in page.text
     oldest, *_, newest = Page(api, "/assets/pump/waterfall?scale=orders").traces("waterfall").values()
     assert oldest["name"]["local_time"] < newest["name"]["local_time"]
     assert newest["x"][np.argmax(newest["customdata"])] == pytest.approx(3.585, rel=0.02)

@@ -6,10 +6,14 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from app.alarms import episodes
+from app.core.monitoring import Concern
+from app.machines import state
 from app.machines.tables import assets
 from app.platform.access import keys
+from app.platform.storage.paging import Paging
 from tests.support.pages import Page
-from tests.support.plant import LEARNT, Point, time_of
+from tests.support.plant import LEARNT, START, Point, time_of
 
 HOT = {"temperature_c": {"warning": 80, "critical": 95}}
 
@@ -211,10 +215,41 @@ def test_a_machine_faults_report_shows_velocity_near_the_shafts_speed(api):
     curve, *_ = page.figure("peaks")["data"]
     assert curve["x"][np.argmax(curve["y"])] == pytest.approx(1797 / 60, rel=0.05)
     assert curve["x"][-1] < 500
+    ticked = {
+        tag["name"]: tag["value"] for _, tag in Page(api, "/assets/pump").tags if "checked" in tag and "value" in tag
+    }
+    assert ticked["kind"] == "velocity"  # The waterfall's.
+
+
+def test_a_report_marks_a_part_that_only_several_readings_showed(api):
+    point = Point(api)
+    point.run(3)
+    worn = Concern("degradation", "inner_race", None, "warning", 0, "It has risen.", 5)
+    with api.runtime.db.write() as connection:
+        seen = episodes.Observation(START + timedelta(hours=1), [worn])
+        episodes.report(connection, state.lock(connection, point.name), seen)
+    marks = {name: trace for name, trace in Page(api, "/alarms/1").traces("peaks").items() if "marker" in trace}
+    assert list(marks) == ["Inner race (BPFI)"]
+    assert marks["Inner race (BPFI)"]["visible"] is True
+
+
+def test_the_fleet_report_lists_every_row_and_counts_days_in_the_readers_zone(api, monkeypatch):
+    monkeypatch.setattr("app.entry.dashboard.alarm_pages.EVERY", Paging(limit=2))
+    names = [f"point-{number}" for number in range(5)]
+    for name in names:
+        api.call("POST", f"{Point(api, name).path}/events", {"time": "2024-03-01T02:00Z"})
+    page = Page(api, "/report?start=2024-03-01&end=2024-03-01", **{"brinell-zone": "../nowhere"})
+    assert re.findall(r"point-\d", page.part("blind")) == sorted(re.findall(r"point-\d", page.part("done"))) == names
+    assert "those of UTC" in page.text
+    monkeypatch.setattr("app.entry.dashboard.alarm_pages.now", lambda: datetime(2024, 4, 1, 2, tzinfo=UTC))
+    denver = {"brinell-zone": "America/Denver"}
+    (last_month,) = [link for link in Page(api, "/report", **denver).values("href") if link.startswith("?")]
+    assert last_month == "?start=2024-02-01&end=2024-02-29"
+    assert "point-0" in Page(api, f"/report{last_month}", **denver).part("done")
 
 
 def test_a_webhook_is_listed_with_its_routing_and_none_of_its_secrets(start_api):
-    api = start_api(webhook_allow="http://127.0.0.1:9/")
+    api = start_api(webhook_allow="http://127.0.0.1:9/,http://127.0.0.1:8/t0ken")
     new = {"url": "http://erp:s3cret@127.0.0.1:9/in", "headers": {"x-key": "t0ken"}, "machines": ["Line 2 *"]}
     hook = api.call("POST", "/v1/webhooks", new | {"severity": "critical"})
     page = Page(api, "/notifications")

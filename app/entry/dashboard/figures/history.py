@@ -179,7 +179,7 @@ def level(trend: Trend) -> Part:
     return figure(traces, _time_axis(trend), axis(style.amplitude(unit), rangemode="tozero"))
 
 
-def fault_lines(trend: Trend) -> Part:
+def fault_frequencies(trend: Trend) -> Part:
     """Each fault frequency's level over the noise. Only running readings count: a dead signal has no noise floor."""
     time = _times(trend.time)
     heights = [lines if was == "ok" else {} for lines, was in zip(trend.fault_lines_db, trend.data_state, strict=True)]

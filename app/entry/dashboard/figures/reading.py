@@ -33,7 +33,7 @@ _WATERFALL_ROWS = 0.35
 """How far the newest spectrum of a waterfall is raised over the oldest, as a multiple of the tallest peak's height."""
 
 
-def peaks(own: Analyser, found: Sequence[str]) -> tuple[str, Part] | None:
+def peaks(own: Analyser, found: Sequence[str], channel: str | None = None) -> tuple[str, Part] | None:
     """The title and the still figure of the spectrum in which the first of the faults `found` shows."""
     first = next((one for fault in found for one in own.markers if one.fault == fault), None)
     kind: Kind = "envelope"
@@ -41,12 +41,12 @@ def peaks(own: Analyser, found: Sequence[str]) -> tuple[str, Part] | None:
         kind = "velocity" if own.signal.unit and first.hz <= severity.band_hz(None)[1] else "acceleration"
     if (series := getattr(own, kind)) is None:
         return None
-    markers = [one for one in own.markers if (one.spectrum == "envelope") == (kind == "envelope")]
+    markers = [one for one in _markers_in(own, kind) if one.fault in found]
     near_hz = min(_usual_top_hz(kind, series), _STILL_HARMONICS * first.hz if first else np.inf)
     top_hz = _reach(near_hz, markers, found)
     curve = Series(series.values[: int(top_hz / series.step) + 2], series.step).thinned(_STILL_POINTS)
     band = f", of {own.band_hz[0]:,.0f} to {own.band_hz[1]:,.0f} Hz" if kind == "envelope" and own.band_hz else ""
-    return f"{kind.capitalize()} spectrum{band}", figure(
+    return f"{kind.capitalize()} spectrum{band}{f', in channel {channel}' if channel else ''}", figure(
         [_trace(curve), *_marks(markers, found)],
         axis(_SCALES["hz"], range=[0, top_hz]),
         axis(_title(kind, own.signal.unit), range=[0, 1.04 * max(curve.y) / _RAIL]),
@@ -60,7 +60,7 @@ def analyser(own: Analyser, baseline: Analyser | None, found: Collection[str]) -
     for kind in get_args(Kind):
         if (series := getattr(own, kind)) is None:
             continue
-        markers = [one for one in own.markers if (one.spectrum == "envelope") == (kind == "envelope")]
+        markers = _markers_in(own, kind)
         other = getattr(baseline, kind) if baseline else None
         spectra[kind] = {
             "series": _packed(series),
@@ -85,8 +85,8 @@ def analyser(own: Analyser, baseline: Analyser | None, found: Collection[str]) -
     }
 
 
-def waterfall(readings: Sequence[tuple[datetime, Analyser]], kind: Kind, scale: Scale) -> Part | None:
-    """Their spectra one over another on one scale, the oldest lowest; None if none has a spectrum of this kind."""
+def waterfall(readings: Sequence[tuple[datetime, Analyser]], kind: Kind, scale: Scale) -> tuple[Part, str] | None:
+    """Their spectra one over another, the oldest lowest, and their one scale in words. None if none has this kind."""
     rows = []
     for time, one in readings:
         if (series := getattr(one, kind)) is not None and (scale != "orders" or one.shaft_hz):
@@ -108,11 +108,13 @@ def waterfall(readings: Sequence[tuple[datetime, Analyser]], kind: Kind, scale: 
         for place, ((time, curve), foot) in enumerate(zip(rows, raised, strict=True))
     ]
     ticks = range(len(rows) - 1, -1, -(len(rows) // 6 + 1))
-    return figure(
-        traces,
-        axis(f"{_SCALES[scale]}<br>{_title(kind, readings[-1][1].signal.unit)}: the tallest peak is {number(tallest)}"),
-        axis("", tickvals=[raised[at] for at in ticks], ticktext=[{"local_time": rows[at][0]} for at in ticks]),
-    )
+    times = [{"local_time": rows[at][0], "folded": True} for at in ticks]
+    drawn = figure(traces, axis(_SCALES[scale]), axis("", tickvals=[raised[at] for at in ticks], ticktext=times))
+    return drawn, f"{_title(kind, readings[-1][1].signal.unit)}: the tallest peak is {number(tallest)}."
+
+
+def _markers_in(own: Analyser, kind: Kind) -> list[Marker]:
+    return [one for one in own.markers if (one.spectrum == "envelope") == (kind == "envelope")]
 
 
 def _title(kind: Kind, unit: str | None) -> str:

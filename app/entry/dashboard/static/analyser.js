@@ -8,6 +8,9 @@ const SIDEBANDS = 4;
 /** A click goes to the tallest peak within this share of the range shown. */
 const REACH = 0.005;
 const LOG_DECADES = 4;
+/** About the width of a label's character, and of a chart's margins, in pixels. */
+const CHARACTER_PX = 7;
+const MARGINS_PX = 75;
 const unpacked = new WeakMap();
 
 const digits = (value, count) => Number(value.toPrecision(count));
@@ -50,6 +53,18 @@ function peakNear(series, hz, reach) {
   const shift = (left - right) / (2 * (left - 2 * middle + right));
   if (!(middle >= Math.max(left, right) && Number.isFinite(shift))) return { hz: top * series.step, height: values[top] };
   return { hz: (top + shift) * series.step, height: Math.exp(middle - ((left - right) * shift) / 4) };
+}
+
+/** A trace without the labels that would run into an earlier one. A zoom brings them back. */
+function uncluttered(trace, pxPerUnit) {
+  const taken = [];
+  const fitting = (label, at) => {
+    const [middle, half] = [trace.x[at] * pxPerUnit, (CHARACTER_PX * label.length) / 2];
+    const free = label && taken.every(([other, otherHalf]) => Math.abs(middle - other) > half + otherHalf);
+    if (free) taken.push([middle, half]);
+    return free ? label : " "; // plotly never redraws a label that was once empty.
+  };
+  return trace.text ? { ...trace, text: trace.text.map(fitting) } : trace;
 }
 
 /** The range that a zoom chose, null for the whole, and undefined for any other change of layout. */
@@ -169,7 +184,8 @@ export class Analyser {
       const ownSpeed = this.fields.scale.value === "orders" && baseline.shaft_hz;
       curves.unshift(curve("Baseline", baseline, ownSpeed ? 1 / baseline.shaft_hz : perHz, style.baseline));
     }
-    const marks = figure.data.map((trace) => ({ ...trace, x: trace.x.map((hz) => hz && hz * perHz) }));
+    const pxPerUnit = (this.spectrumChart.clientWidth - MARGINS_PX) / (range[1] - range[0]);
+    const marks = figure.data.map((trace) => uncluttered({ ...trace, x: trace.x.map((hz) => hz && hz * perHz) }, pxPerUnit));
     const lines = this.cursorLines();
     const cursor = {
       name: "Cursor",
@@ -190,7 +206,7 @@ export class Analyser {
     this.showReadout(lines, xTitle, yaxis.title.text);
     return this.plot(
       this.spectrumChart,
-      [...curves, ...marks, cursor].map((trace) => ({ ...trace, uid: trace.name.replace(/\W/g, "-") })),
+      [...curves, ...marks, uncluttered(cursor, pxPerUnit)].map((trace) => ({ ...trace, uid: trace.name.replace(/\W/g, "-") })),
       {
         ...structuredClone(figure.layout),
         xaxis: { ...xaxis, title: { ...xaxis.title, text: xTitle }, range, hoverformat: ".5~r", uirevision: String(range) },

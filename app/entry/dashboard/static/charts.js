@@ -21,9 +21,10 @@ function loadPlotly() {
   }).catch(() => (loading = null)));
 }
 
-/** `{"epoch_ms": ...}` becomes dates, which plotly shows in the browser's zone, and `{"local_time": ...}` text. */
+/** `{"epoch_ms": ...}` becomes dates, which plotly shows in the browser's zone, and `{"local_time": ...}` text,
+    on two lines if it is `folded`. */
 function withDates(_, value) {
-  if (value?.local_time) return localTime(value.local_time);
+  if (value?.local_time) return localTime(value.local_time).replace(", ", value.folded ? "<br>" : ", ");
   const stamps = value?.epoch_ms;
   if (stamps === undefined) return value;
   return Array.isArray(stamps) ? stamps.map((stamp) => new Date(stamp)) : new Date(stamps);

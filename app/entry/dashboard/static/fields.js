@@ -2,12 +2,15 @@
 //   <select data-switch="x">            shows and sends only the <fieldset data-case="x value"> of its value
 //   <input data-resets="x">             typing in it sets that switch to its first option
 //   <textarea data-list>                is a list of its lines; checkboxes with it make a list even if none is ticked
+//   <textarea data-pairs>               is an object of its `name: value` lines
 //   <input name="a.b">                  is the entry b of the object a
 // A file dropped anywhere on a page goes to the file field in view.
 
 function valueOf(field) {
   if (field.type === "file") return [...field.files];
-  if (field.matches("textarea[data-list]")) return field.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  const lines = () => field.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  if (field.matches("textarea[data-list]")) return lines();
+  if (field.matches("[data-pairs]")) return Object.fromEntries(lines().map((line) => line.match(/^(.*?)\s*(?::|$)(.*)/).slice(1)));
   if (field.type === "checkbox" && !field.hasAttribute("value")) return field.checked;
   if (field.value === "" || (["checkbox", "radio"].includes(field.type) && !field.checked)) return undefined;
   if (field.type === "datetime-local") return new Date(field.value).toISOString();

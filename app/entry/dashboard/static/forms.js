@@ -8,6 +8,8 @@
 //   data-expects='"tag"'                       it is refused unless what it changes still has this ETag
 //   data-confirm="Delete it?"                  ask first
 //   data-filter                                its fields are this page's query
+// A dialog that sends PATCH sends only the fields that were edited, and so undoes nobody's change to another.
+import { drawCharts } from "./charts.js";
 import { applySwitches, checkFiles, isUntouched, valuesOf } from "./fields.js";
 import { refresh } from "./live.js";
 import { parse, rendered, show } from "./markup.js";
@@ -17,6 +19,8 @@ const TYPING_PAUSE_MS = 200;
 const POLL_MS = 500;
 /** Each form's latest attempt: its AbortController, and the `job` that it follows. */
 const attempts = new WeakMap();
+/** What each dialog's form held when it was opened. */
+const opened = new WeakMap();
 let typing;
 
 /** Not through `form.dataset`, which a field named "dataset" would hide. */
@@ -69,7 +73,9 @@ async function attempt(form, work) {
 
 /** The form stays busy, and a dialog open, until the page shows the change. */
 async function change(form, own) {
-  const { answer, then } = await ask(form, valuesOf(form), own.signal);
+  const before = (wish(form, "send").startsWith("PATCH") && opened.get(form)) || {};
+  const edited = Object.entries(valuesOf(form)).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]));
+  const { answer, then } = await ask(form, Object.fromEntries(edited), own.signal);
   if (answer.status === 202 && form.querySelector("[type=file]")) await follow(form, JSON.parse(answer.response), own);
   if (then) {
     location.assign(then);
@@ -138,9 +144,10 @@ async function answerEach(form, { signal }) {
 
 /** A question may be asked again while its answer is awaited. A change may not. */
 function submit(form) {
-  if (wish(form, "into")) return attempt(form, (own) => (form.matches("[data-each]") ? answerEach : answerInto)(form, own));
-  if (form.hasAttribute("aria-busy") || (wish(form, "confirm") && !confirm(wish(form, "confirm")))) return;
-  attempt(form, (own) => change(form, own));
+  if (form.hasAttribute("aria-busy") && !form.matches("[data-each], [data-unasked]")) return;
+  if (wish(form, "confirm") && !confirm(wish(form, "confirm"))) return;
+  const work = form.matches("[data-each]") ? answerEach : wish(form, "into") ? answerInto : change;
+  attempt(form, (own) => work(form, own));
 }
 
 /** A dialog stays open only to say that its job could not be cancelled. */
@@ -157,6 +164,8 @@ function filter(form) {
 }
 
 function open(dialog) {
+  const form = dialog.querySelector("form");
+  opened.set(form, valuesOf(form));
   dialog.returnValue = "";
   dialog.showModal();
   if (document.activeElement.matches("button")) dialog.querySelector("[data-cancels]").focus();
@@ -203,7 +212,7 @@ document.addEventListener("click", (event) => {
   if (button.dataset.opens) open(document.getElementById(button.dataset.opens));
   if (button.matches("[data-cancels]")) cancel(button.form);
   if (button.matches("[data-closes]")) button.closest("dialog").close();
-  if (button.matches("[data-prints]")) print();
+  if (button.matches("[data-prints]")) refresh().then(drawCharts).then(() => print());
 });
 
 // However a dialog is closed, what it was sending stops and what was typed is dropped. A job goes on.

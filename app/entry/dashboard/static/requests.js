@@ -1,4 +1,5 @@
 // Requests to this origin. Each can be cancelled, none waits for ever, and a failure says what the reader can do.
+import { ZONE } from "./times.js";
 
 /** How long the service may be silent. It may have to read and analyse an upload before it answers. */
 const PATIENCE_MS = { read: 20_000, change: 60_000, upload: 600_000 };
@@ -30,8 +31,8 @@ export function send(method, url, { body, headers = {}, signal, onProgress } = {
       timer = setTimeout(giveUp, PATIENCE_MS[kind]);
     };
     request.open(method, url);
-    // With this header, the service words its refusals for a page.
-    for (const header of Object.entries({ ...headers, "Brinell-Page": "1" })) request.setRequestHeader(...header);
+    // With these headers, the service words its refusals for a page, and counts days as the reader does.
+    for (const header of Object.entries({ ...headers, "Brinell-Page": "1", "Brinell-Zone": ZONE })) request.setRequestHeader(...header);
     request.upload.onprogress = ({ loaded, total }) => {
       wait();
       onProgress?.(loaded / total);

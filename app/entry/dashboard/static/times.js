@@ -6,6 +6,8 @@ const FORMATS = {
   zone: new Intl.DateTimeFormat(undefined, { ...DAY, timeZoneName: "short" }),
 };
 
+export const ZONE = FORMATS.minute.resolvedOptions().timeZone;
+
 export const localTime = (time, to = "minute") => FORMATS[to].format(new Date(time));
 
 export function localiseTimes(root) {
