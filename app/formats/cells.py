@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from enum import Enum, auto
 from io import BytesIO, TextIOWrapper
 from typing import BinaryIO, TextIO
@@ -15,6 +16,9 @@ from app.core import units
 from app.errors import InvalidInputError
 
 SEPARATORS = ("\t", ";", ",", "|")
+
+_BLOCK = 1 << 18
+"""Characters parsed at once. One odd row sends only its own block down the slow path."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252"]
 """Valid Unicode is taken as such. A short file in one code page is valid in most others, so few are tried.
@@ -66,6 +70,12 @@ def text_of(file: BinaryIO, judged_by: int = -1) -> TextIO:
         )
     file.seek(0)
     return TextIOWrapper(file, match.encoding.replace("utf_8", "utf_8_sig"), errors="replace")
+
+
+def blocks_of(stream: TextIO) -> Iterator[str]:
+    """The text in runs of whole lines, each without its last line end."""
+    while block := stream.read(_BLOCK):
+        yield (block + stream.readline()).removesuffix("\n")
 
 
 def decode(data: bytes) -> str:

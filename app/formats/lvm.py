@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 from app.errors import InvalidInputError
 from app.formats import text as tables
 from app.formats import timing
-from app.formats.cells import SECONDS, number, words
+from app.formats.cells import SECONDS, blocks_of, number, words
 from app.formats.recording import Channel, Recording, not_a_waveform
 from app.formats.statements import stated, with_rate
 from app.formats.table import HEAD_ROWS, Body, find_layout
@@ -81,7 +81,7 @@ def read(stream: TextIO) -> Recording:
 
 def _parts(stream: TextIO) -> Iterator[_Part]:
     """The file's lines, as headers and runs of rows. All that comes before the first line of names is a header."""
-    for index, block in enumerate(tables.blocks_of(stream)):
+    for index, block in enumerate(blocks_of(stream)):
         for _ in range(_LONGEST_HEADER):  # Read on to the end of a header that the block stops in.
             if not _HEADER_LINE.match(block, block.rfind("\n") + 1) or not (more := stream.readline()):
                 break

@@ -1,32 +1,38 @@
-"""Serial logs, in which each value follows its name: `ax:0.09,ay:0.02`, or `X = 0.09 | Y = 0.02 m/s^2`."""
+"""Serial logs, in which each value follows its name: `ax:0.09,ay:0.02`, or `X = 0.09 | Y = 0.02 m/s^2`.
+
+A line's form is its text less its values. A log has few forms, so each is examined once, and the values in bulk.
+"""
 
 import re
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import NamedTuple, TextIO, TypeAlias
 
 import numpy as np
 
 from app.errors import InvalidInputError
 from app.formats import timing
-from app.formats.cells import is_unit, split_unit, time_of_day, unwrapped
-from app.formats.columns import MOST_CHANNELS, check_not_interleaved, names_time, vibration_in
-from app.formats.recording import Channel, Recording, without_repeats
+from app.formats.cells import blocks_of, is_unit, split_unit, time_of_day, unwrapped
+from app.formats.columns import MOST_CHANNELS, check_not_interleaved, names_the_channel, names_time, vibration_in
+from app.formats.recording import Array, Channel, Recording, without_repeats
 from app.formats.statements import statements_in
 
 _Field: TypeAlias = tuple[str, str | None]
 """A name and its unit."""
 
-_VALUE = re.compile(r"[:=]\s*([-+]?(?:\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?|(?i:nan|inf)\b))")
-_DECORATION = re.compile(r'\x1b\[[\d;]*m|["{}]')
-"""Terminal colours, and the punctuation of a line printed as JSON."""
-_ARRIVAL = re.compile(r"\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:,\d{3}\] <\w+> \w+:|\])?")
+_VALUE = re.compile(r"[:=][ \t]*+([-+]?+(?:\d++(?:[.,]\d++)?+(?:[eE][-+]?\d++)?+|(?i:nan|inf)\b))")
+_BLANK = "\x1f"
+"""Stands for a value in a form."""
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_ARRIVAL = re.compile(r"\n\[?((?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:[.,]\d+)?)(?:,\d{3}\] <\w+> \w+:|\])?")
 """The time of day that a serial monitor puts before a line, or Zephyr with its level and module."""
-_ESP_PREFIX = re.compile(r"^[IWEDV] \((\d+)\) [\w-]+: ")
+_ESP_PREFIX = re.compile(r"\n[IWEDV] \((\d+)\) [\w-]+: ")
 """ESP-IDF's level, milliseconds and module."""
-_GROUP = re.compile(r"\W*([^\W\d][\w ]{0,40}?)\W*")
-_LEADING_STAMP = re.compile(r"\[?\s*(\d+(?:\.\d+)?)\]?[,;\s]+(?=[^\W\d])")
+_LEADING_STAMP = re.compile(r"\n\[?[ \t]*(\d+(?:\.\d+)?)\]?[,; \t]+(?=[^\W\d](?:[^:=\n]*+[:=]){2})")
+_LONE_COMMA = re.compile(r"(\n[^:=\n]*+[:=][ \t]*[-+]?\d++),(?=\d[^:=\n]*+$)", re.MULTILINE)
+"""`acc:12,34` may be two values."""
+_GROUP = re.compile(r"[^\w\x1f]*([^\W\d][\w ]{0,40}?)[^\w\x1f]*")
 _BETWEEN = re.compile(r"\s*(?P<unit>[^\s,;|]*)(?P<rest>.*)")
 _NAME = re.compile(r"(?:.*[,;|\t])?\W*(?:\S+[:=]\S+\s+)*(?P<name>[^\W\d].*?)\s*")
 
@@ -34,79 +40,115 @@ _FEWEST_LINES = 16
 """Lines of a rarer form, beside others of a common one, are messages or damaged records."""
 
 
+class _Lines(NamedTuple):
+    """Each line's form and time of arrival, or NaN; and all the values, in order."""
+
+    forms: list[str]
+    arrivals: Array
+    values: Array
+
+
 def is_serial_log(head: Sequence[str]) -> bool:
     """Whether most of the last of these lines are pairs of name and value, under names that recur."""
-    lines = [_parsed(line) for line in [line for line in head if line.strip() and not _GROUP.fullmatch(line)][-24:]]
-    counts = Counter(fields for fields, _, _ in lines if fields)
-    return sum(count for count in counts.values() if count > 2) > len(lines) / 2
+    last = "\n".join(head[-96:])
+    if not _VALUE.search(last):
+        return False
+    forms = [form for form in _parsed(last).forms if form.strip() and not _GROUP.fullmatch(form)][-24:]
+    counts = Counter(filter(None, map(_fields, forms)))
+    return sum(count for count in counts.values() if count > 2) > len(forms) / 2
 
 
-def read(lines: Iterable[str]) -> Recording:
+def read(stream: TextIO) -> Recording:
     """A channel for each name. A record may take one line or several."""
-    parsed = [(number, line, *_parsed(line)) for number, line in enumerate(_grouped(list(lines)), 1) if line.strip()]
-    counts = Counter(fields for _, _, fields, _, _ in parsed if fields)
-    usual = {fields for fields, count in counts.items() if count >= min(_FEWEST_LINES, max(counts.values()) // 2 + 1)}
-    regular = list(dict.fromkeys(field for fields in counts if fields in usual for field in fields))
-    # A record may have a rare field besides, but a name that comes twice is two records run together.
-    rare = (fields for fields in counts if not any(name.endswith(" #2") for name, _ in fields))
-    whole = usual | {fields for fields in rare if any(set(known) <= set(fields) for known in usual)}
-    values: dict[_Field, list[str]] = defaultdict(list)
-    places: dict[_Field, list[int]] = defaultdict(list)
-    for number, _, fields, cells, _ in parsed:
-        for field, cell in zip(fields, cells, strict=True) if fields in whole else ():
-            values[field].append(cell)
-            places[field].append(number)
-    others = {number: line for number, line, fields, _, _ in parsed if fields not in whole}
-    arrivals = {number: arrival for number, *_, arrival in parsed if isinstance(arrival, str)}
-    longest = max(places.values(), key=len)
+    blocks = list(map(_parsed, blocks_of(stream)))
+    forms = _grouped([form for block in blocks for form in block.forms])
+    values = np.concatenate([block.values for block in blocks])
+    numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
+    form_of = np.fromiter(map(numbers.__getitem__, forms), np.intp, len(forms))
+    widths = np.array([form.count(_BLANK) for form in numbers])[form_of]
+    first_value = widths.cumsum() - widths
+    lines_of = dict(zip(numbers, np.split(form_of.argsort(kind="stable"), np.bincount(form_of).cumsum()), strict=False))
+    records, regular = _records(lines_of)
     if len(regular) > MOST_CHANNELS:
         raise InvalidInputError(f"The log has over {MOST_CHANNELS} names. Give each channel one name.")
-    for field in regular:
-        check_not_interleaved(field[0], values[field])
+    found: dict[_Field, list[Array]] = defaultdict(list)
+    for form, fields in records.items():
+        for position, field in enumerate(fields):
+            found[field].append(first_value[lines_of[form]] + position)
+    places = [np.sort(np.concatenate(found[field]), kind="stable") for field in regular]
+    line_of = np.repeat(np.arange(1, len(forms) + 1), widths)
     columns = [
-        _column(name, field[1], values[field], places[field])
-        for name, field in zip(without_repeats(name for name, _ in regular), regular, strict=True)
+        _column(name, unit, values[at], line_of[at])
+        for name, (_, unit), at in zip(without_repeats(name for name, _ in regular), regular, places, strict=True)
     ]
-    if all(number in arrivals for number in longest) and not any(names_time(column.name) for column in columns):
-        seconds = np.array([time_of_day(arrivals[number]) for number in longest], float)
-        columns.append(Channel("arrival", unwrapped(seconds), unit="s"))
+    longest = line_of[max(places, key=len)]
+    arrivals = np.concatenate([block.arrivals for block in blocks])[longest - 1]
+    if np.isfinite(arrivals).all() and not any(names_time(column.name) for column in columns):
+        columns.append(Channel("arrival", unwrapped(arrivals), unit="s"))
+    odd = {at + 1 for form in numbers if form.strip() and form not in records for at in lines_of[form].tolist()}
+    stream.seek(0)
+    others = {number: line for number, line in enumerate(stream, 1) if number in odd} if odd else {}
     damaged = [number for number, line in others.items() if longest[0] < number < longest[-1] and _is_damaged(line)]
     if len(damaged) > max(1, timing.MOST_LOST * len(longest)):
         raise InvalidInputError(
             f"Line {damaged[0]}, {others[damaged[0]].strip()[:60]!r}, and {len(damaged) - 1} more are not like the "
             "rest, which leaves gaps in the signal. Correct them, or log again at a higher baud rate."
         )
-    channels, notes = vibration_in(columns, statements_in(others.values()), lambda at: f"line {longest[at]}")
+    statements = statements_in(dict.fromkeys(others.values()))
+    channels, notes = vibration_in(columns, statements, lambda at: f"line {longest[at]}")
     if others:
         notes.append(f"Lines that hold no samples: {len(others)}, from line {min(others)}.")
     return Recording("serial log", channels, notes)
 
 
-def _grouped(lines: list[str]) -> Iterator[str]:
-    """The lines. Where titles such as `Accelerometer:` and `Gyroscope:` recur, each goes before the names under it."""
-    counts = Counter(line for line in lines[: _FEWEST_LINES**2] if _GROUP.fullmatch(line))
-    titles = {line: match[1] for line, count in counts.items() if count > 2 and (match := _GROUP.fullmatch(line))}
+def _parsed(block: str) -> _Lines:
+    text = "\n" + _COLOUR.sub("", block)  # A pattern that starts with a line end is found far faster than by ^.
+    for mark in '"{}' + _BLANK:  # A line may be printed as JSON.
+        text = text.replace(mark, "")
+    arrivals = np.full(text.count("\n"), np.nan)
+    if len(parts := _ARRIVAL.split(text)) > 1:
+        stamped = np.cumsum([part.count("\n") + 1 for part in parts[:-1:2]]) - 1
+        arrivals[stamped], text = list(map(time_of_day, parts[1::2])), "\n".join(parts[::2])
+    text = _LEADING_STAMP.sub(r"\nstamp:\1,", _ESP_PREFIX.sub(r"\nmillis:\1,", text))
+    parts = _VALUE.split(text)
+    if "," in "".join(parts[1::2]):
+        parts = _VALUE.split(_LONE_COMMA.sub(r"\1 ", text))
+        parts[1::2] = [cell.replace(",", ".") for cell in parts[1::2]]
+    forms = _BLANK.join(parts[::2])[1:].split("\n")
+    return _Lines(list(map(sys.intern, forms)), arrivals, np.fromiter(map(float, parts[1::2]), float, len(parts) // 2))
+
+
+def _grouped(forms: list[str]) -> list[str]:
+    """The forms. Where titles such as `Accelerometer:` and `Gyroscope:` recur, each goes before the names under it."""
+    counts = Counter(forms[: _FEWEST_LINES**2])
+    titles = {form: match[1] for form, count in counts.items() if count > 2 and (match := _GROUP.fullmatch(form))}
+    if len(titles) < 2:
+        return forms
     title = ""
-    for line in lines:
-        title = titles.get(line, title) if len(titles) > 1 else ""
-        yield f"{title} {line.lstrip()}" if title and line.strip() and line not in titles else line
+    for at, form in enumerate(forms):
+        title = titles.get(form, title)
+        forms[at] = f"{title} {form.lstrip()}" if _BLANK in form else form
+    return forms
 
 
-def _parsed(line: str) -> tuple[tuple[_Field, ...], list[str], str | None]:
-    """A line's fields, their values, and its time of arrival. It has no fields unless it is all pairs."""
-    line = _ESP_PREFIX.sub(r"millis:\1,", _DECORATION.sub("", line))
-    arrival = _ARRIVAL.match(line)
-    line = line[arrival.end() :] if arrival else line
-    parts = _VALUE.split(line)
-    if len(parts) > 3 and (stamp := _LEADING_STAMP.match(parts[0])):
-        parts[:1] = ["stamp", stamp[1], f",{parts[0][stamp.end() :]}"]
-    lone_comma = len(parts) == 3 and "," in parts[1]  # `acc:12,34` may be two values.
-    return () if lone_comma else _fields(tuple(parts[::2])), parts[1::2], arrival and arrival[0]
+def _records(lines_of: dict[str, Array]) -> tuple[dict[str, tuple[_Field, ...]], list[_Field]]:
+    """The fields of each form that is a whole record, and the fields that come regularly."""
+    fields_of = {form: fields for form in lines_of if (fields := _fields(form))}
+    counts = Counter[tuple[_Field, ...]]()
+    for form, fields in fields_of.items():
+        counts[fields] += len(lines_of[form])
+    fewest = min(_FEWEST_LINES, max(counts.values()) // 2 + 1)
+    usual = [fields for fields, count in counts.items() if count >= fewest]
+    # A record may have a rare field besides, but a name that comes twice is two records run together.
+    rare = (fields for fields in counts if not any(name.endswith(" #2") for name, _ in fields))
+    whole = {*usual, *(fields for fields in rare if any(set(known) <= set(fields) for known in usual))}
+    regular = list(dict.fromkeys(field for fields in usual for field in fields))
+    return {form: fields for form, fields in fields_of.items() if fields in whole}, regular
 
 
-@lru_cache(maxsize=256)
-def _fields(texts: tuple[str, ...]) -> tuple[_Field, ...]:
-    """The fields of a line, from the texts before, between and after its values."""
+def _fields(form: str) -> tuple[_Field, ...]:
+    """The fields of a line, from the texts before, between and after its values. It has none unless it is all pairs."""
+    texts = form.split(_BLANK)
     names: list[str] = []
     units: list[str | None] = []
     for position, text in enumerate(texts):
@@ -138,8 +180,9 @@ def _is_damaged(line: str) -> bool:
     return bool(re.search(r"\d\.\d|[:=]\s*-?\d", line))
 
 
-def _column(name: str, unit: str | None, cells: list[str], lines: list[int]) -> Channel:
-    samples = np.array(" ".join(cells).replace(",", ".").split(), float)
+def _column(name: str, unit: str | None, samples: Array, lines: Array) -> Channel:
+    if names_the_channel(name):
+        check_not_interleaved(name, samples.tolist())
     if (finite := np.isfinite(samples)).all():
         return Channel(name, samples, unit=unit)
     problem = (

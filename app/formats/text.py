@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from io import StringIO
@@ -13,14 +13,12 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.formats import serial_log
-from app.formats.cells import SEPARATORS, Kind, number, time_of_day
+from app.formats.cells import SEPARATORS, Kind, blocks_of, number, time_of_day
 from app.formats.recording import Array, Recording
 from app.formats.table import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, Body, Layout, find_layout
 
 _SPACES = " "
 _BLANK = "".join(SEPARATORS) + _SPACES
-_BLOCK = 1 << 18
-"""Characters parsed at once. One odd row sends only its own block down the slow path."""
 
 _TWO_INTEGERS = re.compile(r"([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)")
 _PLAIN_NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -65,12 +63,6 @@ def read(stream: TextIO) -> Recording:
     for block in chain([first.split("\n", layout.start)[-1]], blocks):
         line = fill(body, block, line)
     return Recording("text", *body.channels(head[: layout.title_rows]))
-
-
-def blocks_of(stream: TextIO) -> Iterator[str]:
-    """The text in runs of whole lines, each without its last line end."""
-    while block := stream.read(_BLOCK):
-        yield (block + stream.readline()).removesuffix("\n")
 
 
 def head_of(text: str) -> list[str]:

@@ -1,7 +1,7 @@
-"""Time every reader beside its bare library, on a small file and on a large one.
+"""Time every reader beside its bare library, on files of three sizes.
 
 Both sides start from a path and end with arrays, in this process. A workbook's or gzip's size is as unpacked.
-Memory is the growth of a fresh process's peak while it reads the large file.
+Memory is the growth of a fresh process's peak while it reads the largest file.
 """
 
 import gzip
@@ -26,6 +26,7 @@ import pymatreader
 import pyuff
 import scipy.io
 import soundfile
+import xlwt
 from python_calamine import CalamineWorkbook
 
 from app.formats.formats import read
@@ -33,7 +34,7 @@ from app.formats.limits import Limits
 from app.platform.settings import Settings
 from benchmarks.speed.measure import medians, ratio, status_mb, table
 
-SIZES = {"200 kB": 200_000, "200 MB": 200_000_000}
+SIZES = {"200 kB": 200_000, "10 MB": 10_000_000, "200 MB": 200_000_000}
 RATE = 25_600
 LIMITS = Limits.of(Settings())
 UFF_HEADER = """    -1
@@ -81,6 +82,23 @@ def write_xlsx(path: Path, size: int) -> None:
         for name in source.namelist():
             xml = source.read(name).decode().replace("<sheetData />", "<sheetData></sheetData>")
             book.writestr(name, xml.replace("<sheetData>", "<sheetData>" + rows))
+
+
+def write_xls(path: Path, size: int) -> None:
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet")
+    for at, values in enumerate(noise(size // 18 // 16 * 16).reshape(-1, 16).tolist()):
+        for column, value in enumerate(values):
+            sheet.write(at, column, value)
+    book.save(path)
+
+
+def write_serial_log(path: Path, size: int) -> None:
+    path.write_text(lines(size, "ax:%.4f,ay:%.4f,az:%.4f\n", 3)[0])
+
+
+def bare_serial_log(path: Path) -> np.ndarray:
+    return np.fromregex(path, r"ax:(\S+?),ay:(\S+?),az:(\S+)", [(axis, float) for axis in "xyz"])
 
 
 def write_gzip(path: Path, size: int) -> None:
@@ -131,7 +149,7 @@ def write_uff_binary(path: Path, size: int) -> None:
     path.write_bytes(universal_file(noise(size // 4).astype("<f4").tobytes(), size // 4))
 
 
-def bare_xlsx(path: Path) -> np.ndarray:
+def bare_workbook(path: Path) -> np.ndarray:
     return np.array(CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python())
 
 
@@ -139,6 +157,7 @@ class Format(NamedTuple):
     suffix: str
     write: Callable[[Path, int], object]
     bare: Callable[[Path], object]
+    largest: int = max(SIZES.values())
 
 
 FORMATS = {
@@ -146,7 +165,9 @@ FORMATS = {
     "csv.gz": Format("csv.gz", write_gzip, lambda path: np.loadtxt(path, delimiter=",", skiprows=1)),
     "json": Format("json", write_json, lambda path: np.array(json.loads(path.read_bytes())["samples"])),
     "lvm": Format("lvm", write_lvm, lambda path: np.loadtxt(path, delimiter="\t", skiprows=4, usecols=(1, 2))),
-    "xlsx": Format("xlsx", write_xlsx, bare_xlsx),
+    "xlsx": Format("xlsx", write_xlsx, bare_workbook),
+    "xls": Format("xls", write_xls, bare_workbook, largest=10_000_000),  # A sheet has at most 65,536 rows.
+    "serial log": Format("txt", write_serial_log, bare_serial_log),
     "wav": Format(
         "wav",
         lambda path, size: soundfile.write(path, noise(size // 3) / 8, RATE, "PCM_24"),
@@ -190,6 +211,9 @@ def formats() -> None:
         for name, kind in FORMATS.items():
             cells = []
             for size in SIZES.values():
+                if size > kind.largest:
+                    cells += [""] * 3
+                    continue
                 with tempfile.TemporaryDirectory() as folder:
                     path = Path(folder, f"file.{kind.suffix}")
                     in_fresh_process(write, name, path, size)

@@ -12,7 +12,7 @@ import soundfile
 
 from app.errors import InvalidInputError
 from app.files.service import inspect
-from app.formats import text
+from app.formats import cells
 from app.formats.formats import read
 from app.signals import SignalFields
 from tests.support.files import LIMITS, noise, signal_in, written
@@ -41,7 +41,7 @@ SPECIAL = "***Start_Special***\nPacket_Notes\n12\t13\n***End_Special***\n"
 @pytest.mark.parametrize("before", ["", "Notes\tsecond run\nTest_Name\tpump\n", SPECIAL])
 @pytest.mark.parametrize("block", [700, 10**5])
 def test_lvm_segments_that_agree_are_joined(with_x, before, block, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", block)
+    monkeypatch.setattr(cells, "_BLOCK", block)
     data = lvm(*(segment(part, with_x=with_x, before=before) for part in (X, Y[:200], X)))
     assert described(data) == [("DE", 5000, "g")]
     np.testing.assert_array_equal(read(data, LIMITS).channels[0].samples, [*X, *Y[:200], *X])

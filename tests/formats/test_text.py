@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidInputError
 from app.files.service import inspect
-from app.formats import text
+from app.formats import cells
 from app.formats.formats import read, read_text
 from app.signals import SignalFields
 from tests.support.files import LIMITS, noise, signal_in
@@ -255,7 +255,7 @@ def labview(segments):
 
 @pytest.mark.parametrize(("segments", "block"), [(1, 10**5), (5, 10**5), (50, 300)])
 def test_labview_segments_are_joined_wherever_a_block_ends(segments, block, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", block)
+    monkeypatch.setattr(cells, "_BLOCK", block)
     channels = read(labview(segments).encode(), LIMITS).channels
     assert [(c.name, c.unit, c.rate.hz, c.problem) for c in channels] == [
         ("F2", "Volts", 25600, None),
