@@ -229,7 +229,7 @@ class AssetRecord:
 
 
 def missing(asset_id: str) -> NotFoundError:
-    return NotFoundError(f"There is no asset {asset_id!r}. Register it with PUT /v1/assets/{{id}}.")
+    return NotFoundError(f"There is no asset {asset_id!r}. Check its name, or register it.")
 
 
 def look_up(connection: sa.Connection, asset_id: str) -> AssetRecord:

@@ -124,13 +124,16 @@ def _handling(alarm: Alarm, timestamp: str) -> dict[str, str | None]:
 
 
 def _time_left(runtime: Runtime, alarm: Alarm) -> str | None:
-    """The remaining life of a bearing in alarm, by the newest estimate."""
-    if alarm.kind != "degradation":
-        return None
+    """The remaining life of a bearing in alarm, or the time until a value reaches its next limit, as estimated now."""
     try:
         point = status(runtime, alarm.asset_id)
     except NotFoundError:
         return None
+    if alarm.kind != "degradation":
+        near = next((one for one in point.time_to_limits if one.name == alarm.name), None)
+        if near is None or point.last_reading_at is None:
+            return None
+        return f"about {duration(near.in_s)} from {_moment(point.last_reading_at)} until its {near.condition} limit"
     life = point.remaining_life
     if life is None or point.last_reading_at is None:
         return "not known yet"

@@ -119,9 +119,7 @@ def look_up(runtime: Runtime, asset_id: str, time: datetime) -> tuple[AssetRecor
         asset = state.look_up(connection, asset_id)
         row = kept_at(connection, asset_id, time)
     if row is None:
-        raise NotFoundError(
-            f"No waveform of {time.isoformat()} is kept. GET /v1/assets/{{id}}/waveforms lists those that are."
-        )
+        raise NotFoundError(f"No waveform of {time.isoformat()} is kept. Choose one of those that are.")
     return asset, row
 
 

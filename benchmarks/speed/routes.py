@@ -90,7 +90,8 @@ def calls(receiver_url: str) -> list[Call]:
         *("/v1/datasets/{name}/recordings", "/v1/models", model, f"{model}/evaluations"),
         *(f"{model}/versions/{{version}}/{end}" for end in ("report", "export")),
         *("/", "/assets/{asset_id}", "/assets/{asset_id}/reading", "/alarms", "/alarms/{alarm_id}", "/diagnose"),
-        *("/models", "/models/{name}", "/datasets/{name}", "/sign-in"),
+        *("/models", "/models/{name}", "/datasets/{name}", "/sign-in", "/?view=points", "/report", "/audit"),
+        *("/assets/{asset_id}/waterfall", "/notifications", "/jobs/{job_id}"),
     ]
     return [
         *(Call(f"GET {path}") for path in reads),
@@ -103,11 +104,12 @@ def calls(receiver_url: str) -> list[Call]:
         Call("POST /v1/diagnose/batch", {"json": {"windows": [second.tolist()], **WITH_LINES}}),
         Call("POST /v1/diagnose/file", file),
         Call("POST /v1/inspect", _form(npy(second))),
-        *(Call(f"POST {path}", file) for path in ("/diagnose/channels", "/diagnose/verdict")),
+        Call("POST /diagnose/verdict", file),
         Call("POST /v1/runs/analyze", run),
         Call("PUT /v1/forecasters/{name}", run, once=True),
         Call("DELETE /v1/forecasters/{name}", once=True),
         Call("POST /v1/assets/import", lambda plant: _form(plant.sheet, "assets.csv"), once=True),
+        Call("POST /assets/import", _form(b"id\nanother\n", "assets.csv"), once=True),
         Call(f"PUT {asset}", {"json": FIELDS}),
         Call(f"POST {asset}/events", {"json": {"kind": "lubricated"}}),
         Call(f"PATCH {asset}/events/{{event_id}}", lambda plant: _event(plant) | {"json": {"note": "15 g"}}),
@@ -125,8 +127,11 @@ def calls(receiver_url: str) -> list[Call]:
         Call(f"POST {asset}/readings/sheet", lambda plant: _form(_VALUES % plant.sender.take(1).encode(), "log.csv")),
         Call("PUT /v1/machines/{name}", _named(name="machine-1") | {"json": {"kind": "pump", "vanes": 6}}, once=True),
         Call("GET /v1/machines/{name}", _named(name="machine-1")),
+        Call("GET /machines/{name}", _named(name="machine-1")),
+        Call("PUT /machines/{name}", _named(name="machine-1") | {"json": {"kind": "pump", "vanes": 5}}, once=True),
         Call("DELETE /v1/machines/{name}", _named(name="machine-1"), once=True),
         Call("POST /v1/webhooks", {"json": {"url": receiver_url}}, once=True),
+        Call("POST /webhooks", {"json": {"url": receiver_url}}, once=True),
         Call("GET /v1/destinations"),
         Call("GET /v1/destinations/{name}", _named(name="crew")),
         Call("PATCH /v1/destinations/{name}", _named(name="crew") | {"json": {"severity": "critical"}}),
@@ -169,7 +174,7 @@ def _declared() -> Iterator[str]:
     yield from (f"{method.upper()} {path}" for path, methods in app.openapi()["paths"].items() for method in methods)
     for entry in router.routes:
         pages = entry.original_router.routes if hasattr(entry, "original_router") else [entry]
-        yield from (f"{method} {page.path}" for page in pages for method in page.methods)
+        yield from (f"{method} {page.path_format}" for page in pages for method in page.methods)
 
 
 def _send(plant: Plant, call: Call) -> tuple[float, httpx.Response]:

@@ -130,7 +130,7 @@ def test_refusals_name_what_is_missing(api):
     api.call("PUT", "/v1/assets/bare", {})
     good, short = ({"time": time_of(size), "samples": [1.0] * size} for size in (300, 3))
     assert "sample_rate_hz is missing" in refusal(api.http.post("/v1/assets/bare/readings", json=good), 422)
-    assert "PUT /v1/assets" in refusal(api.http.post("/v1/assets/absent/readings", json=good), 404)
+    assert "register it" in refusal(api.http.post("/v1/assets/absent/readings", json=good), 404)
     batch = {"sample_rate_hz": 1000, "readings": [good, short]}
     assert "readings[1]" in refusal(api.http.post("/v1/assets/bare/readings/batch", json=batch), 422)
 

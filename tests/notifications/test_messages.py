@@ -146,6 +146,14 @@ def test_a_cause_that_is_found_later_is_mailed_in_words(api, mailbox):
     assert cause["Why"].count("Channel 'x' shows it most") == 1
 
 
+def test_a_value_that_nears_its_critical_limit_is_mailed_with_the_time_left(api, mailbox):
+    point = Point(api, limits={"temperature_c": {"warning": 80, "critical": 95}})
+    for minute in range(26):
+        point.tell(minute, values={"temperature_c": 60 + minute})
+    deliver(api)
+    assert re.fullmatch("about 10 min from .* until its critical limit", facts_of(mailbox.mails[0])["Time left"])
+
+
 def test_an_overdue_point_is_told_of_and_so_is_its_return(api, mailbox):
     api.call("PATCH", CREW, {"severity": "critical"})
     point = Point(api, "fan 1")

@@ -36,6 +36,7 @@ router = page_router()
 
 
 class FleetView(Paging):
+    limit: int = Field(50, ge=1, le=EVERY.limit)
     view: Literal["machines", "points"] | None = None
     search: Text | None = Field(None, max_length=200)
     condition: Literal[SeenCondition, "blind"] | None = None

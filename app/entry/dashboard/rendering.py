@@ -50,7 +50,8 @@ def for_people(request: Request, refusal: Response) -> Response:
     else:
         lost = status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED) and "caller" not in request.scope
         detail = "There is no page at this address." if lost else detail
-        retold = page(request, "error.html", status, title=HTTPStatus(status).phrase, detail=detail)
+        title = "This address is not valid" if status == HTTPStatus.UNPROCESSABLE_ENTITY else HTTPStatus(status).phrase
+        retold = page(request, "error.html", status, title=title, detail=detail)
     retold.headers.update({name: value for name, value in refusal.headers.items() if not name.startswith("content-")})
     return retold
 

@@ -69,11 +69,10 @@ FIELDS = {
 """What the forms, and so the messages on pages, call each of the API's fields."""
 
 
-_ROUTE = re.compile(r"\b(?:GET|PUT|POST|PATCH|DELETE) /v1/")
 _NAME_OF_A_FIELD = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)"""  # Users' own text is passed over.
     r"|`(?P<quoted>\w+)`"
-    r"|(?:^|(?<=\. ))(?P<leading>[a-z]\w*)(?:[.\[][\w.\[\]]+)?(?=: )"
+    r"|(?:^|(?<=\. )|(?<=\d: ))(?P<leading>[a-z]\w*)(?:[.\[][\w.\[\]]+)?(?=: )"
     r"|\b(?P<bare>[a-z]+(?:_[a-z]+)+|bpf[oi]|bsf|ftf|(?:(?<=Send )|(?<=Check )|(?<=that ))rpm)\b"
 )
 
@@ -121,7 +120,7 @@ def ago(time: datetime) -> str:
 
 
 def plain(message: str) -> str:
-    """A message of the API's for the reader of a page: with no advice on routes, and fields as forms call them."""
+    """A message of the API's for the reader of a page, with fields as forms call them."""
 
     def named(match: re.Match[str]) -> str:
         name = match["quoted"] or match["leading"] or match["bare"]
@@ -129,12 +128,7 @@ def plain(message: str) -> str:
             return FIELDS.get(name) or term(name)
         return f"“{FIELDS[name]}”" if name in FIELDS else match[0]
 
-    kept = []
-    for whole in re.split(r"(?<=\.) ", message):
-        clauses = [clause for clause in whole.split(", or ") if not _ROUTE.search(clause)]
-        if clauses:
-            kept.append(f"{', or '.join(clauses).removesuffix('.')}." if _ROUTE.search(whole) else whole)
-    return _NAME_OF_A_FIELD.sub(named, " ".join(kept))
+    return _NAME_OF_A_FIELD.sub(named, message)
 
 
 def prose(message: str) -> Markup:

@@ -1,12 +1,15 @@
 """The pages' markup and headers, with no browser."""
 
+import ast
 import base64
 import gzip
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import app
 from app.core.simulation import Machine
 from app.machines.settings import AssetSettings
 from app.platform.access import keys
@@ -138,14 +141,14 @@ def test_a_report_is_shown_without_sources_or_without_a_target(api, roles):
 
 
 def test_a_large_fleet_comes_a_page_at_a_time(api):
-    names = [f"point-{number:03}" for number in range(250)]
+    names = [f"point-{number:03}" for number in range(125)]
     api.call("POST", "/v1/assets/import", files={"file": ("list.csv", "\n".join(["id", *names]))})
     path, seen = "/?search=point", []
     while path:
         page = Page(api, path)
         seen.append([key for key in page.values("data-key") if key in names])
         path = next(("/" + link["href"] for _, link in page.tags if link.get("id") == "next"), None)
-    assert seen == [names[:100], names[100:200], names[200:]]
+    assert seen == [names[:50], names[50:100], names[100:]]
 
 
 @pytest.mark.parametrize(
@@ -172,10 +175,19 @@ def test_a_refusal_is_a_page_for_a_browser_and_a_problem_for_a_program(api, path
 
 
 def test_the_api_words_a_refusal_for_the_pages_own_scripts_only(api):
-    details = [
-        api.http.get("/v1/models/none", headers=each).json()["detail"] for each in (BROWSER, {"brinell-page": "1"})
+    answers = [
+        api.http.put("/v1/assets/a", json={"rpm": -1}, headers=each) for each in (BROWSER, {"brinell-page": "1"})
     ]
-    assert ["/v1/" in detail for detail in details] == [True, False]
+    assert [answer.json()["detail"].partition(":")[0] for answer in answers] == ["rpm", "Shaft speed (rpm)"]
+
+
+def test_no_refusal_of_a_service_names_a_route():
+    """It may be read on a page, or in a terminal."""
+    sources = [path for path in Path(app.__file__).parent.rglob("*.py") if "entry" not in path.parts[-3:]]
+    raised = [node for path in sources for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
+    errors = [ast.unparse(call) for call in raised if getattr(call.func, "id", "").endswith("Error")]
+    assert len(errors) > 100
+    assert [error for error in errors if "/v1/" in error] == []
 
 
 def test_every_page_that_shows_live_state_refreshes(api):

@@ -92,6 +92,15 @@ def test_a_machine_page_has_its_points_findings_life_and_alarm(api):
         assert int(amount) == round(life["median_s"] / {"min": 60, "h": 3600, "days": 86_400}[unit])
 
 
+def test_the_time_to_a_limit_is_told_once_and_where(api):
+    for name, last in [("slow", 84), ("fast", 88)]:
+        heat(Point(api, name, machine="Pump", limits=HOT), *np.linspace(60, last, 30))
+    told = r"Temperature would reach its critical limit of 95.0 °C in \d+ min"
+    assert len(re.findall(told, text := Page(api, "/machines/Pump").text)) == 1
+    assert re.search(f"{told}, at fast", text)
+    assert re.search(told, Page(api, "/alarms/1").part("advice"))
+
+
 def test_saving_a_machines_form_keeps_what_it_does_not_show_and_nobodys_change_is_lost(api):
     listed = {"shafts": ["a", {"name": "b", "ratio": 0.5}], "bearings": {"end": {"bearing": "6205", "shaft": "b"}}}
     api.call("PUT", "/v1/machines/Mill", listed | {"rpm": 990, "power_kw": 30, "sensitivity_mv_per_g": 100})

@@ -24,9 +24,8 @@ from app.machines.settings import AssetSettings
         (wording.prose, "<i> or `<b>`", "&lt;i&gt; or <code>&lt;b&gt;</code>"),
         (wording.label, "or_007", "or_007"),
         (wording.label, "misalignment", "Misalignment"),
-        (wording.plain, "There is no model named 'x'. GET /v1/models lists those.", "There is no model named 'x'."),
-        (wording.plain, "It exists. Rename it, or add to it with POST /v1/datasets/a.", "It exists. Rename it."),
-        (wording.plain, "No asset 'rpm_min'. Register it with PUT /v1/assets/{id}.", "No asset 'rpm_min'."),
+        (wording.plain, "No asset 'rpm_min'.", "No asset 'rpm_min'."),
+        (wording.plain, "Line 3: rpm: Too low.", "Line 3: Shaft speed (rpm): Too low."),
         (wording.plain, "sample_rate_hz is missing.", "“Sample rate (Hz)” is missing."),
         (
             wording.plain,
