@@ -51,9 +51,12 @@ _CODES = ("unit", "bearing", "bearing_id", "channel", "machine_class")
 _FENCE = re.compile(r"(`{3,}|~{3,})\w*")
 _RULE = re.compile(r":?[-=_]+:?|[-=+| ]{3,}")
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt(summe)?|somme|suma|合计|总计|小计|average|count)"
-    r"( (of )?(assets|points|machines|rows|files))?( \d+( \w+)?)?"
+    r"((grand|sub) ?)?(totals?|totale|totaal|total g[eé]n[eé]ral|sum|summe|gesamt(summe|ergebnis)?|somme|suma|итого"
+    r"|合计|总计|小计|average|mean|count|\u03c3)( (of )?(assets|points|machines|rows|files))?( \d+( \w+)?)?"
+    r"|\d+ (assets|points|machines|files)"
 )
+_LIKE_A_TOTAL = re.compile(r"^((grand |sub-?)?totals?|sum|summe|average) | ((sub)?total|ergebnis)$", re.IGNORECASE)
+"""As in `Total power` and `Hall 3 Total`. It may yet be a name, so the row is reported and not skipped."""
 _SUM = re.compile(r"[-+]?\d[\d.,' \xa0\u202f]*(e[-+]?\d+)?( \w+)?|-+|#.+|=.+")
 _FOOTNOTE = re.compile(
     r"^(#|//|\*+|notes?:|source:) |^(exported|generated|printed|created|updated|end of|page \d)\b|^\(?\d+ rows?\b"
@@ -219,7 +222,7 @@ def _read(table: Table[Model], sheet: _Sheet, model: type[Model], limits: Limits
                 raise InvalidInputError("a quote opens here and never closes")
             if begun and len(header) > 1 and _is_footnote(cells):
                 raise InvalidInputError(
-                    f"{cells[0][:60]!r} reads like a note, not a row; delete the line, or fill another of its cells"
+                    f"{cells[0][:60]!r} reads like a note or a total; delete the line, or put text in another cell"
                 )
             if any(cells[len(header) :]):
                 raise InvalidInputError("it has more cells than the header; put quotes around a cell with a separator")
@@ -267,8 +270,10 @@ def _data(lines: Iterable[tuple[int, list[str]]]) -> _Lines:
 
 
 def _is_footnote(cells: list[str]) -> bool:
-    """Whether a row is a sentence in its first cell, such as `Exported on 1 March`, where a name is expected."""
-    return not any(cells[1:]) and _FOOTNOTE.search(cells[0]) is not None
+    """Whether a row's first cell, where a name is expected, is a lone sentence or the title of the sums beside it."""
+    if others := list(filter(None, cells[1:])):
+        return all(map(_SUM.fullmatch, others)) and _LIKE_A_TOTAL.search(cells[0]) is not None
+    return _FOOTNOTE.search(cells[0]) is not None
 
 
 def _is_numeric(annotation: Any) -> bool:

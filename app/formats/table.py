@@ -462,6 +462,8 @@ class Body:
 
     def check_same_channel(self, row: Cells) -> None:
         """Refuse a table in long form whose channels come one after another, given a row from each part of it."""
+        if not any(kind_of(row[column]) is Kind.NUMBER for column in self.layout.kinds if column < len(row)):
+            return  # A comment, or the header again.
         for column in self.layout.text_columns:
             if names_the_channel(heading := self.layout.heading(column)) and column < len(row):
                 keys = self._keys.setdefault(column, set())

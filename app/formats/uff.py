@@ -25,6 +25,7 @@ _GENERAL_FUNCTION, _TIME_RESPONSE = 0, 1
 # The "specific data types" of an axis.
 _UNKNOWN, _GENERAL, _TIME, _RPM = 0, 1, 17, 19
 _OTHER_AXES = {8: "displacement", 18: "frequency", _RPM: "rpm", 20: "order"}
+_OTHER_LABELS = re.compile(r"\b(k?hz|freq\w*|rpm|speed|orders?|angle|deg\w*|rev\w*|displacement)\b")
 _PER_SECOND = {11: "/s", 12: "/s2"}
 """Velocity and acceleration, and what follows the unit of length in theirs."""
 
@@ -73,13 +74,19 @@ def read(file: BinaryIO) -> Recording:
 
 def _other_axis(function: dict[str, Any]) -> str | None:
     """What the abscissa is, unless it is time. Writers that leave its type unknown still label its unit."""
-    kind, label = function["abscissa_spec_data_type"], _given(function["abscissa_axis_units_lab"])
+    kind, label = function["abscissa_spec_data_type"], _axis_unit(function)
     if kind not in (_UNKNOWN, _GENERAL, _TIME):
         return _OTHER_AXES.get(kind) or label or f"data type {kind}"
-    name = words(function["abscissa_axis_lab"])
     if label and words(label) not in (*SECONDS, "time"):
-        return label if kind != _TIME or words(label) in ("hz", "rpm", "order", "deg", "rev") else None
-    return name if kind != _TIME and name in (*_OTHER_AXES.values(), "angle") else None
+        return label if kind != _TIME or _OTHER_LABELS.search(words(label)) else None
+    named = _OTHER_LABELS.search(words(function["abscissa_axis_lab"]))
+    return named[0] if named and kind != _TIME else None
+
+
+def _axis_unit(function: dict[str, Any]) -> str | None:
+    """The abscissa's unit: from its own field, or from the end of its label, as in `Time (ms)`."""
+    last = words(_given(function["abscissa_axis_lab"]) or "").rpartition(" ")[2]
+    return _given(function["abscissa_axis_units_lab"]) or (last if last in SECONDS else None)
 
 
 def _names(responses: list[dict[str, Any]]) -> list[str]:
@@ -111,7 +118,7 @@ def _channels(name: str, response: dict[str, Any]) -> tuple[list[Channel], list[
         samples, unit = samples if length else samples / per_metre, (length or "m") + per_second
     problem = f"{name!r} has {samples.size} of its {count} samples. Export it again." if samples.size < count else None
     channel = Channel(name, samples, unit=unit, problem=problem, path=_place(response))
-    label = _given(response["abscissa_axis_units_lab"]) or "s"
+    label = _axis_unit(response) or "s"
     if (seconds := SECONDS.get(words(label).replace("time", "s"))) is None:
         return [channel], [f"The time axis of {name!r} is in {label!r}, which is not known. Give sample_rate_hz."]
     if response["abscissa_spacing"]:

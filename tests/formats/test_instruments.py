@@ -102,8 +102,8 @@ def test_lvm_channels_may_differ_in_rate_and_length():
 
 
 def set_58(samples=X, name="NONE", direction=3, axis=(17, "s"), step=1 / 5120, ordinate=(12, "NONE"), function=1):
-    def characteristics(kind, label):
-        return f"{kind:10}{0:5}{0:5}{0:5} {'NONE':20} {label:20}"
+    def characteristics(kind, unit, label="NONE"):
+        return f"{kind:10}{0:5}{0:5}{0:5} {label:20} {unit:20}"
 
     records = [
         *(f"{line:80}" for line in (name, "NONE", "NONE", "NONE", "NONE")),
@@ -144,9 +144,14 @@ def test_a_universal_file_s_time_axis_has_its_own_unit(label, seconds):
     assert described(set_58(axis=(17, label), step=1 / 51200 / seconds)) == [("node 1", 51200, None)]
 
 
-@pytest.mark.parametrize(
-    "axis", [(20, "NONE"), (19, "rpm"), (18, "Hz"), (0, "order"), (1, "deg"), (17, "rpm")], ids=str
-)
+def test_a_universal_file_s_time_unit_may_stand_in_its_label():
+    assert described(set_58(axis=(17, "NONE", "Time (ms)"), step=1000 / 51200)) == [("node 1", 51200, None)]
+
+
+OTHER_AXES = [(20, "NONE"), (19, "rpm"), (18, "Hz"), (0, "order"), (1, "deg"), (17, "rpm"), (17, "Orders")]
+
+
+@pytest.mark.parametrize("axis", [*OTHER_AXES, (0, "NONE", "Frequency (Hz)"), (1, "NONE", "Crank angle")], ids=str)
 def test_a_universal_file_s_other_axes_are_not_time(axis):
     with pytest.raises(InvalidInputError, match="not time"):
         inspect(set_58(axis=axis, function=0), LIMITS)

@@ -127,7 +127,10 @@ def test_a_workbook_s_total_is_not_a_row_but_a_name_may_be_total():
         values(workbook(points=rows))
 
 
-@pytest.mark.parametrize("note", ["Exported on 1 March by Ann", "(2 rows)", "# checked", "Hall 3 Total"])
+@pytest.mark.parametrize(
+    "note",
+    ["Exported on 1 March by Ann", "(2 rows)", "# checked", "Hall 3 Total", "Total speed,900", "Hall 3 Total,900"],
+)
 def test_a_note_under_the_rows_is_refused_with_its_line(note):
     with pytest.raises(InvalidInputError, match=r"Line 4: .* reads like a note"):
         values(f"file,rpm\na,900\n\n{note}\n".encode())
