@@ -41,8 +41,8 @@ def is_set_up() -> bool:
 
 
 @contextmanager
-def opened(*, must_exist: bool = False) -> Iterator["Runtime"]:
-    """A runtime on an up-to-date database, for a command. Trouble with storage becomes an error of one line."""
+def opened(*, must_exist: bool = False, upgrade: bool = True) -> Iterator["Runtime"]:
+    """A runtime for a command, its database upgraded. Trouble with storage becomes an error of one line."""
     from sqlalchemy.exc import DatabaseError
 
     from app.platform.runtime import Runtime
@@ -55,7 +55,8 @@ def opened(*, must_exist: bool = False) -> Iterator["Runtime"]:
         raise NotFoundError(f"There is no data directory at {settings.data_dir.resolve()}. Set BRINELL_DATA_DIR.")
     try:
         with closing(Runtime(settings)) as runtime:
-            migrate(runtime.db)
+            if upgrade:
+                migrate(runtime.db)
             yield runtime
     except (*OUTAGES, DatabaseError) as error:
         where = "BRINELL_DATABASE_URL" if settings.database_url else "BRINELL_DATA_DIR"

@@ -117,6 +117,19 @@ def test_an_older_backup_goes_through_the_migrations(release, place, add_migrati
         assert lost_answers(api, answers) == []
 
 
+def test_a_backup_before_an_upgrade_leaves_the_database_as_the_release_had_it(release, tmp_path):
+    place, folder = {"data_dir": tmp_path / "data"}, tmp_path / "backups"
+    answers, before = release.install(**place), every_row(place)
+    folder.mkdir()
+    with closing(Runtime(Settings(**place))) as runtime:
+        write_backup(runtime, folder / "backup.zip")
+    assert every_row(place) == before
+    assert [file.name for file in folder.iterdir()] == ["backup.zip"]
+    with in_process(data_dir=tmp_path / "restored") as api:
+        restore_backup(api.runtime, folder / "backup.zip", replace=False)
+        assert lost_answers(api, answers) == []
+
+
 def test_a_backup_of_a_newer_schema_is_refused(api, tmp_path, add_migration, monkeypatch):
     add_migration("pass")
     write_backup(api.runtime, tmp_path / "newer.zip")

@@ -26,10 +26,11 @@ from app.platform.access.scopes import COMMAND_LINE
 from app.platform.audit import service as audit
 from app.platform.runtime import Runtime
 from app.platform.settings import Settings
+from app.platform.storage.blobs import Blobs
 from app.platform.storage.columns import metadata, now
 from app.platform.storage.database import Database, to_json
 from app.platform.storage.leases import outlast_leases
-from app.platform.storage.schema import migrate
+from app.platform.storage.schema import is_current, migrate
 
 FORMAT = 1
 
@@ -51,12 +52,31 @@ def write_backup(runtime: Runtime, file: Path) -> str:
     """Write a backup that only its owner can read, and say what it holds. `file` appears whole or not at all."""
     if not file.parent.is_dir():
         raise NotFoundError(f"There is no folder {file.parent}. Make it, or choose another.")
+    with _upgraded(runtime.db, file.parent) as db:
+        return _write_whole(db, runtime.blobs, file)
+
+
+@contextmanager
+def _upgraded(db: Database, parent: Path) -> Iterator[Database]:
+    """The database with today's schema. An older SQLite file is copied, so that its own version can still open it."""
+    if db.sqlite_file is None or is_current(db):
+        migrate(db)
+        yield db
+        return
+    with _scratch(parent) as scratch:
+        with db.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(scratch.resolve() / _DATABASE),))
+        with _database(scratch) as copy:
+            yield copy
+
+
+def _write_whole(db: Database, blobs: Blobs, file: Path) -> str:
     for _ in range(_ATTEMPTS):
         with _scratch(file.parent) as scratch:
             draft = scratch / "draft"
-            contents, folders, copied = _write(runtime, draft)
+            contents, folders, copied = _write(db, blobs, draft)
             # Rows are deleted before their blobs, so a folder that is still in use was copied whole.
-            with runtime.db.read() as connection:
+            with db.read() as connection:
                 whole = folders <= folders_in_use(connection)
             if whole:
                 _check_storage(folders, copied)
@@ -126,19 +146,19 @@ def _check_storage(folders: set[str], copied: set[str]) -> None:
         _log.error("files are missing from the storage, and so from the backup", folders=sorted(lost))
 
 
-def _write(runtime: Runtime, file: Path) -> tuple[str, set[str], set[str]]:
+def _write(db: Database, blobs: Blobs, file: Path) -> tuple[str, set[str], set[str]]:
     """What the backup holds, in words; the folders of blobs that its rows refer to; and those that were found."""
     manifest = {"format": FORMAT, "brinell": version("brinell"), "taken_at": now()}
-    with _database(file.parent) as copy, runtime.db.snapshot() as source, copy.write() as target:
+    with _database(file.parent) as copy, db.snapshot() as source, copy.write() as target:
         rows.copy(source, target, rows.lasting_tables())
         contents, folders = _describe(target), folders_in_use(target)
-    keys = [key for prefix in LASTING_PREFIXES for key in runtime.blobs.keys(prefix) if folder_of(key) in folders]
+    keys = [key for prefix in LASTING_PREFIXES for key in blobs.keys(prefix) if folder_of(key) in folders]
     with zipfile.ZipFile(file, "w") as archive:  # Not compressed: nearly all of it is samples.
         archive.writestr(_MANIFEST, to_json(manifest))
         archive.write(file.with_name(_DATABASE), _DATABASE)
         for key in keys:
             with suppress(FileNotFoundError), archive.open(_BLOBS + key, "w", force_zip64=True) as member:
-                member.writelines(runtime.blobs.stream(key))
+                member.writelines(blobs.stream(key))
     return contents, folders, set(map(folder_of, keys))
 
 

@@ -20,7 +20,7 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The zip to
     from app.entry.backup.archive import write_backup
     from app.entry.processes import opened
 
-    with _exit_when_stopped(), opened(must_exist=True) as runtime:
+    with _exit_when_stopped(), opened(must_exist=True, upgrade=False) as runtime:
         contents = write_backup(runtime, file)
     say(f"Backed up {contents} from {runtime.db.place} to {file}.")
 

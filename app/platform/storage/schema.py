@@ -19,12 +19,15 @@ def all_tables() -> list[sa.Table]:
     return metadata.sorted_tables
 
 
+def is_current(db: Database) -> bool:
+    """Whether the database has this version's schema."""
+    found, known = _revisions(db)
+    return found == known[-1]
+
+
 def migrate(db: Database) -> None:
     """Apply the migrations that are missing, all or none. Several processes may call this at once."""
-    known = sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
-    with db.read() as connection:
-        versioned = sa.inspect(connection).has_table("alembic_version")
-        found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None
+    found, known = _revisions(db)
     if found is not None and found not in known:
         raise UnavailableError(
             f"The database has schema {found}, written by a newer Brinell. Upgrade Brinell, or restore a backup."
@@ -32,8 +35,18 @@ def migrate(db: Database) -> None:
     if found == known[-1]:
         return
     if found is not None:
-        _log.warning("upgrading the database, which earlier versions then cannot open", old=found, new=known[-1])
+        _log.warning(
+            "upgrading the database, which earlier versions then cannot open", place=db.place, old=found, new=known[-1]
+        )
     _upgrade(db)
+
+
+def _revisions(db: Database) -> tuple[str | None, list[str]]:
+    """The database's schema, if it has one, and all that this version knows, oldest first."""
+    known = sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
+    with db.read() as connection:
+        versioned = sa.inspect(connection).has_table("alembic_version")
+        return connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None, known
 
 
 def _upgrade(db: Database) -> None:
