@@ -217,7 +217,7 @@ class Update:
         asset, state, health, time = self.asset, self.asset.state, self.asset.health, reading.time
         previous, progress = health.last_reading_at, health.baseline_progress
         if previous and abs(time - previous) > 1000 * TICK:
-            state.cadence.spacing_s = abs((time - previous).total_seconds())
+            state.cadence.note_spacing(abs((time - previous).total_seconds()))
         if state.silent_while_running >= _SILENT_READINGS - 1 and _ran(running, time, previous):
             reading = reading._replace(flags=reading.flags | Flags.MACHINE_RUNS)
         assessment = follow(asset, reading)

@@ -28,6 +28,8 @@ _MISSED_TURNS = 3
 _BURST_S = 60.0
 """Arrivals within this time count as one, so that a gateway's hourly burst sets an interval of an hour."""
 _SILENCES = 12
+_SPACINGS = 3
+"""Enough for their median to pass over one outage, or one reading that was taken again."""
 
 
 @dataclass(slots=True)
@@ -40,6 +42,11 @@ class Cadence:
     """The silence before each of the last few bursts."""
     spacing_s: float = 0.0
     """Between the times written on the last two readings."""
+    spacings_s: list[float] = field(default_factory=list)
+    """The last few of those."""
+
+    def note_spacing(self, spacing_s: float) -> None:
+        self.spacing_s, self.spacings_s = spacing_s, [*self.spacings_s, spacing_s][-_SPACINGS:]
 
     def arrive(self, now: datetime) -> None:
         if abs((now - self.burst_began_at).total_seconds()) >= _BURST_S:  # The server's clock may have been put back.
@@ -53,12 +60,14 @@ class Cadence:
         return max((now - (self.arrived_at or now)).total_seconds(), 0.0)
 
     def timeout_s(self) -> float:
-        """The silence that is `no_data`. The longest so far is passed over, since it may have been an outage."""
-        if self.silences_s:
-            usual = sorted(self.silences_s)[-2:][0]
-        elif not (usual := min(self.spacing_s, _TIMEOUT_WITHOUT_CADENCE_S)):
-            return _TIMEOUT_WITHOUT_CADENCE_S
-        return max(round(_MISSED_TURNS * usual, 0), _SHORTEST_TIMEOUT_S)
+        """The silence that is `no_data`. The longest so far is passed over, since it may have been an outage.
+
+        Readings are not expected more often than they are taken, however quickly a history of them was loaded.
+        """
+        arriving_s = sorted(self.silences_s)[-2:][0] if self.silences_s else 0.0
+        taken_s = sorted(self.spacings_s)[_SPACINGS // 2] if len(self.spacings_s) == _SPACINGS else 0.0
+        usual_s = max(arriving_s, taken_s) or min(self.spacing_s, _TIMEOUT_WITHOUT_CADENCE_S)
+        return max(round(_MISSED_TURNS * usual_s, 0), _SHORTEST_TIMEOUT_S) if usual_s else _TIMEOUT_WITHOUT_CADENCE_S
 
 
 @dataclass(slots=True)

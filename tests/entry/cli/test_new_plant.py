@@ -57,6 +57,8 @@ def test_from_nameplates_and_routes_to_a_retrained_model_and_a_report(client_of,
             "P-10-PDE": (MONTHS, None),
         }
 
+        assert {each["no_data_after_s"] for each in loaded.values()} == {90 * 86_400}
+
         hours = [f"{(NOW - timedelta(hours=ago)).isoformat()},{max(55, 76 - ago / 10)}" for ago in range(500, -1, -1)]
         (log := tmp_path / "P-1-W.csv").write_text("\n".join(["Timestamp,Temperature (°C)", *hours]))
         assert re.search(r"^P-1-W +P-1 +\w+ +ok", brinell("replay", log, "--values"), re.MULTILINE)
