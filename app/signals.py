@@ -28,9 +28,9 @@ LOWEST_RATE_HZ = 10
 LARGEST_SAMPLE = 1e12
 """Above any converter's counts, and small enough for squares to stay within float32."""
 
-_ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
+ORDER_FIELDS = ("bpfo", "bpfi", "bsf", "ftf")
 _GEOMETRY = ("rolling_elements", "element_diameter", "pitch_diameter")
-_BEARING = ("bearing", *_ORDERS, *_GEOMETRY, "contact_angle_deg")
+BEARING_FIELDS = ("bearing", *ORDER_FIELDS, *_GEOMETRY, "contact_angle_deg")
 _SPEED = ("rpm", "rpm_min", "rpm_max")
 _CAGE_ORDERS = (0.2, 0.8)
 """FTF is (1 -+ d / D) / 2 as the inner or the outer ring turns, and no element is over 0.6 of its pitch diameter."""
@@ -188,14 +188,14 @@ class SignalFields(BaseModel):
     def over(self, defaults: "SignalFields") -> "SignalFields":
         """These fields, with `defaults` for those left out. A bearing or a speed here replaces the default's whole."""
         stated, inherited = self.stated(), defaults.stated()
-        for group in (_BEARING, _SPEED):
+        for group in (BEARING_FIELDS, _SPEED):
             if not stated.keys().isdisjoint(group):
                 inherited = {name: value for name, value in inherited.items() if name not in group}
         return SignalFields.model_construct(**inherited | stated)
 
     def bearing_to_look_up(self) -> str | None:
         """The bearing's name, unless its orders or its geometry are stated too."""
-        return None if self._all_or_none(_ORDERS) or self._all_or_none(_GEOMETRY) else self.bearing or None
+        return None if self._all_or_none(ORDER_FIELDS) or self._all_or_none(_GEOMETRY) else self.bearing or None
 
     def fault_orders(self) -> bearings.FaultOrders | None:
         """The bearing's fault frequencies: from stated orders, else from geometry, else from the catalogue."""
@@ -232,7 +232,7 @@ class SignalFields(BaseModel):
 
     def _geometries(self) -> tuple[bearings.FaultOrders, ...]:
         """All that the bearing may have, the likeliest first."""
-        if orders := self._all_or_none(_ORDERS):
+        if orders := self._all_or_none(ORDER_FIELDS):
             return (bearings.FaultOrders(*orders),)
         if geometry := self._all_or_none(_GEOMETRY):
             elements, element, pitch = geometry

@@ -12,7 +12,7 @@ from app.core.signal import Signal
 from app.datasets.windows import SHORTEST
 from app.errors import InvalidInputError
 from app.formats.recording import Array
-from app.signals import fields_of, restored
+from app.signals import ORDER_FIELDS, fields_of, restored
 
 Packed: TypeAlias = dict[str, Any]
 """A row of the `recordings` table, less its data set and origin.
@@ -25,7 +25,6 @@ or with only the `problem` for which it was left out.
 SAMPLE = np.dtype("<f4")
 
 _COLUMNS = ("sample_rate_hz", "unit", "rpm", "rpm_tolerance", "machine_class")
-_ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _TAGS = ("bearing", "bearing_id", "condition", "acquisition")
 
 
@@ -57,7 +56,7 @@ def pack(
         "digest": digests[0] if len(digests) == 1 else digest_of("".join(sorted(digests)).encode()),
         "clipped": any(bool(quality(signal.samples).clipped[0]) for signal in usable.values()),
         **{name: fields.pop(name) for name in _COLUMNS},
-        "orders": first.orders and [fields.pop(name) for name in _ORDERS],
+        "orders": first.orders and [fields.pop(name) for name in ORDER_FIELDS],
         "signal": fields or None,
         "channels": listed if len(listed) > 1 or listed[0]["name"] else None,
     }
@@ -71,7 +70,7 @@ def stored_length(row: Mapping[Any, Any]) -> int:
 def unpack(samples: Float32, row: Mapping[Any, Any]) -> Iterator[tuple[Mapping[str, Any], Signal | Float32]]:
     """Each channel that `pack` kept, with its signal or, for the tachometer, its samples. They stay views."""
     if not row["channels"]:
-        orders = dict(zip(_ORDERS, row["orders"] or (), strict=False))
+        orders = dict(zip(ORDER_FIELDS, row["orders"] or (), strict=False))
         fields = {name: row[name] for name in _COLUMNS} | orders | (row["signal"] or {})
         yield {"name": None, "digest": row["digest"]}, restored(samples, fields)
     for channel in row["channels"] or ():

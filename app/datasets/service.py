@@ -138,7 +138,7 @@ def delete(runtime: Runtime, actor: str, name: str, expected_id: str | None = No
     """Uploads to it are cancelled, even its first. Models that were trained on it stay as they are."""
     with runtime.db.write() as connection:
         found = connection.scalar(sa.select(datasets.c.id).where(datasets.c.name == name).with_for_update())
-        if not (jobs.part_from(connection, ["dataset"], name) or found):
+        if not (jobs.cancel_for_deleted(connection, ["dataset"], name) or found):
             raise store.missing(name)
         check_identity(name, found, expected_id)
         folders = _folders(connection, name)

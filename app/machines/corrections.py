@@ -5,18 +5,17 @@ correction costs the same for any history and a second one can take it back.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from app.signals import SignalFields
+from app.machines.settings import Fields
+from app.signals import BEARING_FIELDS, SignalFields
 
 Group: TypeAlias = Literal["scale", "speed", "bearing", "machine"]
-Fields: TypeAlias = dict[str, Any]
 
-_ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 GROUPS: dict[Group, tuple[str, ...]] = {
     "scale": ("unit", "sensitivity_mv_per_g"),
     "speed": ("rpm", "rpm_min", "rpm_max", "rpm_tolerance"),
-    "bearing": ("bearing", *_ORDERS, "rolling_elements", "element_diameter", "pitch_diameter", "contact_angle_deg"),
+    "bearing": BEARING_FIELDS,
     "machine": ("machine_class", "line_frequency_hz", "forcing", "direction"),
 }
 """The signal fields that are corrected together. A sample rate never is: readings at another are not compared."""
@@ -43,7 +42,7 @@ def changes(old: SignalFields, new: SignalFields) -> dict[Group, tuple[Fields, F
     }
 
 
-def told(changed: dict[Group, tuple[Fields, Fields]]) -> str:
+def described(changed: dict[Group, tuple[Fields, Fields]]) -> str:
     """A sentence for the log."""
     parts = (
         f"{name} from {old.get(name, 'nothing')} to {new.get(name, 'nothing')}" if name != "forcing" else name

@@ -50,7 +50,7 @@ _EFFECT = TypeAdapter(Effect)
 
 
 class Reassessor:
-    """Assesses again the readings that a change has made due. That lies in a higher layer, so the API supplies it."""
+    """The hook that assesses stored readings again after a change. The API sets it, since ingest is a higher layer."""
 
     def __init__(self, _runtime: Runtime) -> None:
         self.run: Callable[[], object] = lambda: None
@@ -215,7 +215,7 @@ def change_settings(
         outcome = (
             "Stored readings are corrected and assessed again." if correct else "Stored readings stay as they are."
         )
-        record(connection, actor, asset.id, "settings_changed", now(), f"{corrections.told(changed)} {outcome}")
+        record(connection, actor, asset.id, "settings_changed", now(), f"{corrections.described(changed)} {outcome}")
         if correct:
             carried.reassessment.require()
     if asset.limits != old.monitor_limits() and asset.health.last_reading_at:

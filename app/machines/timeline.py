@@ -8,7 +8,7 @@ from app.machines.times import EARLIEST
 CLOCK_TOLERANCE = timedelta(minutes=5)
 """A reading dated further than this past its arrival comes from a clock that is wrong."""
 LATE_IN_A_ROW = 3
-"""So many late readings are history or a wrong clock, and no mere stragglers."""
+"""So many late readings in a row are taken for history or a wrong clock."""
 _YEAR = timedelta(days=365)
 _UNSET_BEFORE = datetime(2001, 1, 1, tzinfo=UTC)
 """A clock that has lost its time starts again in 1970, 1980 or 2000."""

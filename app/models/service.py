@@ -134,7 +134,7 @@ def delete(runtime: Runtime, actor: str, name: str, expected_id: str | None, ref
     versions.refuse_reserved(name)
     with runtime.db.write() as connection:
         found = connection.scalar(sa.select(models.c.id).where(models.c.name == name).with_for_update())
-        if not (jobs.part_from(connection, ["training", "evaluation"], name) or found):
+        if not (jobs.cancel_for_deleted(connection, ["training", "evaluation"], name) or found):
             raise versions.missing(name)
         check_identity(name, found, expected_id)
         refuse_in_use(connection, name)

@@ -20,7 +20,8 @@ from app.core.baseline import Conditions
 from app.core.dsp.levels import BAND_NAMES
 from app.core.monitoring import TRENDED_FAULTS, Assessment, Condition, Measurement, SignalState
 from app.machines.channels import LONE, Observed
-from app.machines.corrections import Edition, Fields, Group
+from app.machines.corrections import Edition, Group
+from app.machines.settings import Fields
 from app.readings.measuring import Flags, Measured
 from app.readings.tables import indicator_layouts
 

@@ -58,7 +58,7 @@ def _zones(layout: Layout) -> monitoring.Limits:
 
 
 def _alarm(times: list[datetime], assessments: list[Assessment]) -> RunAlarm | None:
-    """The bearing's, or else that of the first trouble."""
+    """The run's alarm: that of its bearing, or else of its first trouble."""
     every = [(number, concern) for number, one in enumerate(assessments) for concern in one.concerns]
     if not every:
         return None

@@ -45,7 +45,10 @@ class Challenger:
 
 
 def judge(active: History | None, new: Challenger, validation: Sequence[Example]) -> tuple[Activation, Report]:
-    """With the report, which then has the comparison. `versions.add` activates a model's first version itself."""
+    """Whether the new version replaces the active one, and its report with that comparison added.
+
+    A model's first version has nothing to be compared with, and `versions.add` activates it.
+    """
     trained = new.trained
     report, doubts, merits = trained.report, trained.doubts, trained.merits
     if active is None:
@@ -111,7 +114,10 @@ def _compared(active: History, new: Challenger, unseen: Sequence[Example], stand
 
 
 def _contradiction(active: History, new: Challenger, classes: Collection[str]) -> str | None:
-    """How the versions disagree about these classes. Where the active one's recordings are gone, it must vouch."""
+    """How the versions disagree about these classes, if they do.
+
+    The new one is tried on the active one's recordings or, where those are deleted, the active one on the new one's.
+    """
     report = new.trained.report
     if report.held_out:  # Trained on both of two contradicting labels, it recalls each but fails when held out.
         poor = poorly_learned(report.held_out.verdict).intersection(classes)

@@ -65,7 +65,7 @@ def history_of(runtime: Runtime, name: str, version: int | None, load: Callable[
 
 
 def _respelt(model: Model) -> Model:
-    """One that has two classes for one label, as `healthy` and `normal`, stays as it is."""
+    """The model with the product's spelling of its classes, unless two would merge, as `healthy` and `normal` do."""
     classes = tuple(map(meaning, model.classes))
     return replace(model, classes=classes) if len(set(classes)) == len(classes) and classes != model.classes else model
 

@@ -105,7 +105,7 @@ class LevelHistory:
     def age_s(self, fitted_s: float | None) -> float:
         """The bearing's age at the last reading: since its fitting if that is known, and at least the time watched.
 
-        It is cut to what the watch can speak for, lest a short watch of an old bearing look like a long calm.
+        It is capped at a multiple of the time watched, since a short history says little about an old bearing.
         """
         watched_s = self.trend.last_s - self.trend.first_s
         if fitted_s is None:
@@ -126,5 +126,5 @@ class LevelHistory:
 
 
 def _rise(changes_db: Float64) -> Float64:
-    """Of (..., bands): the mean of the two that rose most."""
+    """The mean gain of the two bands that rose most, over the last axis of (..., bands)."""
     return np.asarray(np.sort(changes_db)[..., -2:].mean(axis=-1))

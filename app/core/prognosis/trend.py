@@ -121,6 +121,6 @@ def _scatter(values: Float64) -> float:
 
 
 def _slopes(times: Float64, values: Float64) -> Float64:
-    """Between every two points."""
+    """The slope between every two points."""
     older, newer = np.triu_indices(len(times), 1)
     return np.asarray((values[newer] - values[older]) / (times[newer] - times[older]))

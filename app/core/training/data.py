@@ -20,6 +20,9 @@ from app.core.signal import Example, Signal
 
 _Result = TypeVar("_Result")
 
+MOST_INSPECTED = 24
+"""Recordings of one class of one domain in which the shipped model's findings are counted."""
+
 
 @dataclass(frozen=True, slots=True)
 class Data:

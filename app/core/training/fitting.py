@@ -18,7 +18,7 @@ from app.core.learning.scaling import aligned, class_means
 from app.core.learning.svm import fit_svm
 from app.core.learning.tk_kelm import fit_tk_kelm, source_trust
 from app.core.signal import Example
-from app.core.training.data import Data, Extractor, healthy, some_of_each
+from app.core.training.data import MOST_INSPECTED, Data, Extractor, healthy, some_of_each
 from app.core.training.options import Options
 from app.core.training.pseudo_faults import pseudo_faults
 from app.core.training.recipes import Plan, plans_for
@@ -26,8 +26,6 @@ from app.core.training.references import ReferenceBuilder
 
 _NOVELTY_ROWS = 2000
 """Of each domain."""
-_INSPECTED = 24
-"""Recordings of each class whose findings a model remembers."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -115,7 +113,7 @@ class Fitter:
         fault that is found in most of its recordings is left out, and is named only where it is found again.
         """
         own = []
-        for label, examples in some_of_each(data.own_examples(), _INSPECTED).items():
+        for label, examples in some_of_each(data.own_examples(), MOST_INSPECTED).items():
             found = [window.faults for example in examples for window in self.extractor.inspected(example.signal)]
             if not (by_findings and healthy(data.target) and 2 * sum(label in each for each in found) > len(found)):
                 own.append(OwnClass(label, tuple(sorted({fault for each in found for fault in each}))))

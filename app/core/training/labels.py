@@ -8,12 +8,9 @@ from app.core import indicators
 from app.core.bearings import FAULTS, NORMAL, UNKNOWN
 from app.core.faults.findings import BEARING, BEARING_FAULTS, MACHINE_FAULTS
 from app.core.signal import Example
-from app.core.training.data import Data, Extractor, labels_of, some_of_each
+from app.core.training.data import MOST_INSPECTED, Data, Extractor, labels_of, some_of_each
 from app.core.training.fusion import by_recording
 from app.core.training.held_out import Answer
-
-_INSPECTED = 24
-"""Examples of each class of each domain."""
 
 
 class Doubt(NamedTuple):
@@ -55,7 +52,7 @@ def _described(shown: str) -> str:
 def _shown(examples: Sequence[Example], extractor: Extractor) -> dict[str, str]:
     """For each label that the shipped model could give, what most of its recordings show."""
     votes = []
-    for label, chosen in some_of_each(examples, _INSPECTED).items():
+    for label, chosen in some_of_each(examples, MOST_INSPECTED).items():
         if label not in (NORMAL, *FAULTS, *MACHINE_FAULTS):
             continue
         kind = MACHINE_FAULTS if label in MACHINE_FAULTS else BEARING_FAULTS

@@ -189,6 +189,6 @@ def _notes(fit: Fit, framing: Framing, sources: Sequence[report.SourceReport]) -
             yield f"{source.name} would harm the target, so its weight is {source.weight:g}. Check its labels."
     if fit.model.recipe == "auto" and not any(branch.portable for branch in fit.model.branches):
         yield (
-            "It learnt only how this machine rings. To learn harmonics too, which carry over to others, it needs "
-            "rpm, bearing and longer recordings for every class."
+            "It learnt only this machine's spectra. To learn fault frequencies too, which carry over to other "
+            "machines, it needs rpm, bearing and longer recordings for every class."
         )

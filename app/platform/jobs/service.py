@@ -89,8 +89,8 @@ def cancel(runtime: Runtime, actor: str, job_id: str) -> Job:
     return job
 
 
-def part_from(connection: sa.Connection, kinds: Collection[Kind], subject: str) -> int:
-    """For a model or a data set that this transaction deletes: cancel its unfinished jobs, and count them.
+def cancel_for_deleted(connection: sa.Connection, kinds: Collection[Kind], subject: str) -> int:
+    """Cancel and count the unfinished jobs of a model or a data set that this transaction deletes.
 
     All its jobs are marked, so that none is taken for that of a later one with the same name.
     """
