@@ -39,7 +39,7 @@ LEFT_OUT = {
         *:_PAPER_* *paper:* *cloud*:* *denoise:* *features/time:* *features/indicator:* *dcgan:* *nida:NidaSettings.*
         *nida:COST_GRID *nida:_DECADES *:LOOK_AHEAD""",
     "unit conversions and mathematics": """
-        units:* *:_DB *:_HANN *:_TAPER *:_SILENCE *:_SILENCED *:_FAR *:_LOWEST_EXPONENT *:_LARGEST_EXPONENT *:_ROUNDING
+        units:* *:_DB *:_HANN *:_TAPER *:_SILENCE *:_SILENCED *:_LARGEST_EXPONENT *:_ROUNDING
         *:_DYNAMIC_RANGE *:TONE_POINTS *:_HALF_WIDTH *:LOG_POWER_SPREAD_DB *:SAMPLING_SPREAD_DB *:_PAST_ALL
         *:_NEPERS_PER_DB *:_BAND_ERRORS *:as_acceleration *:velocity_rms faults/levels:unbalance indicators:__init__
         dsp/spectrum:of""",

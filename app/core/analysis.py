@@ -90,6 +90,11 @@ class Analysis(Remembering):
         """The envelope analysis of one recording that `order_analysis.shaft_refusal` passes."""
         return list(windows(self.acceleration))
 
+    @property
+    def rpm(self) -> float | None:
+        """The shaft speed that one recording shows, or else the stated one."""
+        return self.signal.rpm if self.shaft_refusal else 60 * self.windows[0].speed.hz
+
     @lazy
     def tones(self) -> list[Tones]:
         """Of each of those windows."""

@@ -26,7 +26,7 @@ from app.core.faults.findings import (
     needs_repair,
     worst,
 )
-from app.core.inspection import blind_spot, detects, find_faults, found_rpm, inspect
+from app.core.inspection import blind_spot, detects, find_faults, inspect
 from app.core.learning.model import Model, check_samples
 from app.core.signal import Signal
 
@@ -160,7 +160,7 @@ def _decided(analysis: Analysis, model: Model, opinion: Verdict) -> Verdict:
     """One recording's verdict. `opinion` is a trained model's class where its spectrum bears that out."""
     seen = None if indicators.refusal(analysis.signal) else inspect(analysis, model)
     findings = find_faults(analysis, model)
-    anomalies = levels.anomalies(analysis, found_rpm(analysis), findings)
+    anomalies = levels.anomalies(analysis, findings)
     if opinion.label == NORMAL:  # It has learnt how loud this machine is when sound.
         anomalies = [one for one in anomalies if one.kind != "high_acceleration"]
     grade = worst([*(one.severity for one in findings), *(one.severity for one in anomalies)])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core import indicators, severity
+from app.core import severity
 from app.core.analysis import Analysis
 from app.core.bearings import FAULTS, NORMAL, UNKNOWN, FaultOrders
 from app.core.diagnosis import Verdict
@@ -17,7 +17,7 @@ from app.core.faults.findings import MACHINE_FAULTS, Anomaly, FaultFrequency, Fi
 from app.core.faults.levels import Velocity
 from app.core.inspection import Inspection, inspect
 from app.core.learning.model import Model
-from app.core.order_analysis import Window, shaft_refusal
+from app.core.order_analysis import Window
 from app.core.signal import NAMEPLATE_TOLERANCE, Signal, SpeedSource
 
 _FEWEST_HARMONICS = 3
@@ -78,15 +78,12 @@ class Evidence:
 def evidence(analysis: Analysis, model: Model, verdict: Verdict) -> Evidence:
     """For `model`'s verdict on one recording."""
     signal, findings = analysis.signal, list(verdict.findings)
-    missing = indicators.refusal(signal)
-    seen = None if missing else inspect(analysis, model)
-    window = seen.families[0].window if seen else None if shaft_refusal(signal) else analysis.windows[0]
+    seen = None if analysis.refusal else inspect(analysis, model)
+    window = seen.families[0].window if seen else None if analysis.shaft_refusal else analysis.windows[0]
     speed = _speed(window, signal) if window else None
     # A trained model's verdict on a short window did not need them.
-    anomalies = list(verdict.anomalies) if verdict.severity else levels.anomalies(analysis, signal.rpm, [])
+    anomalies = list(verdict.anomalies) if verdict.severity else levels.anomalies(analysis, [])
     fitted = seen.families[0].geometry if seen and seen.damage else None
-    own = analysis.statistics
-    rms, peak, crest_factor, kurtosis = (float(one[0]) for one in (own.rms, own.peak, own.crest_factor, own.kurtosis))
     return Evidence(
         advice=advice(verdict.label, verdict.reason, findings, anomalies, verdict.trend),
         findings=findings,
@@ -99,10 +96,17 @@ def evidence(analysis: Analysis, model: Model, verdict: Verdict) -> Evidence:
         measured_rpm=speed.rpm if speed else None,
         speed=speed,
         orders=fitted or signal.orders,
-        statistics=Statistics(rms, peak, crest_factor, kurtosis, signal.unit),
-        velocity=levels.velocity(analysis, speed.rpm if speed else None),
-        missing=missing,
-        velocity_withheld=severity.withheld(signal, speed.rpm if speed else None),
+        statistics=_statistics(analysis),
+        velocity=levels.velocity(analysis),
+        missing=analysis.refusal,
+        velocity_withheld=severity.withheld(signal, analysis.rpm),
+    )
+
+
+def _statistics(analysis: Analysis) -> Statistics:
+    own = analysis.statistics
+    return Statistics(
+        own.rms.item(), own.peak.item(), own.crest_factor.item(), own.kurtosis.item(), analysis.signal.unit
     )
 
 

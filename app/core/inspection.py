@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from app.core import indicators
 from app.core.analysis import Analysis
 from app.core.arrays import Float32, Float64
-from app.core.bearings import NORMAL
+from app.core.bearings import FAULTS, NORMAL
 from app.core.faults import bearing, levels, machine
 from app.core.faults.findings import BEARING, BEARING_FAULTS, UNBALANCE, Finding, worst
 from app.core.faults.groups import GROUPS, TO_CONFIRM
@@ -19,7 +20,7 @@ from app.core.learning.features.families import CLASSES, FamilyView, probabiliti
 from app.core.learning.features.machine import DETECTED, MachineView, observed
 from app.core.learning.file import loads
 from app.core.learning.model import Model
-from app.core.order_analysis import prior_of, shaft_refusal
+from app.core.order_analysis import prior_of
 from app.core.shipped import shipped_file
 
 _NO_SPEED = (
@@ -31,7 +32,11 @@ _NO_BEARING = (
     "Send the bearing to learn which."
 )
 
-
+_POSSIBLE = {
+    part: np.isin(CLASSES, [NORMAL, part or BEARING, "ball" if part == "cage" else BEARING]) for part in (*FAULTS, None)
+}
+"""The classes that a family at each part can have. The cage carries a damaged ball through the load zone, so its own
+may speak for that."""
 _SHARED_HARMONICS = 3
 """A bearing's frequency meets the higher ones of a slow shaft by chance."""
 _RIVAL = 0.2
@@ -61,25 +66,21 @@ def shipped_model() -> Model:
 
 def find_faults(analysis: Analysis, model: Model | None = None) -> list[Finding]:
     """Every fault of any one recording, most severe first and the bearing's first on a tie."""
-    return [] if shaft_refusal(analysis.signal) else inspect(analysis, model or shipped_model()).findings
-
-
-def found_rpm(analysis: Analysis) -> float | None:
-    """The shaft speed that one recording shows, or else the stated one."""
-    return analysis.signal.rpm if shaft_refusal(analysis.signal) else 60 * analysis.windows[0].speed.hz
+    return [] if analysis.shaft_refusal else inspect(analysis, model or shipped_model()).findings
 
 
 def overall_values(analysis: Analysis) -> dict[str, float]:
     """What an analyst trends of one recording, as far as it can be known. A name ends in its unit."""
-    signal, rpm, values = analysis.signal, found_rpm(analysis), {}
+    signal, rpm, values = analysis.signal, analysis.rpm, {}
     if signal.unit:
-        values["acceleration_rms_g"] = float(analysis.acceleration.samples.std())
-    if velocity := levels.velocity(analysis, rpm):
+        accelerating = analysis if signal.unit == "g" else Analysis(analysis.acceleration)
+        values["acceleration_rms_g"] = accelerating.statistics.rms.item()
+    if velocity := levels.velocity(analysis):
         values["velocity_rms_mm_s"] = velocity.rms_mm_s
-    if rpm and not shaft_refusal(signal):
+    if rpm and not analysis.shaft_refusal:
         values |= {"estimated_rpm": rpm, "speed_doubt": analysis.windows[0].speed.doubt}
         if signal.unit:
-            first, second = np.mean([tones.velocities([1, 2]) for tones in analysis.tones], axis=0).tolist()
+            first, second = map(fmean, zip(*(tones.velocities([1, 2]) for tones in analysis.tones), strict=True))
             values |= {name: one for name, one in (("velocity_1x_mm_s", first), ("velocity_2x_mm_s", second)) if one}
     return values
 
@@ -99,8 +100,8 @@ def blind_spot(analysis: Analysis, model: Model) -> str | None:
 
     A trained model does not need the fault frequencies that a refused recording lacks.
     """
-    if refusal := indicators.refusal(analysis.signal):
-        return refusal if detects(model) else None
+    if analysis.refusal:
+        return analysis.refusal if detects(model) else None
     seen = inspect(analysis, model)
     window, prior = seen.families[0].window, prior_of(analysis.signal)
     wide = prior.high / prior.low > indicators.SETTINGS.lowest_order  # It may hold a fault's frequency too.
@@ -117,8 +118,9 @@ class _Weighed(NamedTuple):
     """One harmonic family, or one group of machine faults."""
 
     finding: Finding | None
+    classes: tuple[str, ...]
     probabilities: Float64
-    """(classifiers + 1, `DETECTED`)."""
+    """(classifiers + 1, `classes`), of which `normal` is the first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,23 +133,23 @@ class _Inspector:
         others = [_machine(branch, analysis) for branch in self.detector.branches[1:]]
         own: list[_Weighed] = []
         families: list[Family] = []
-        if not indicators.refusal(analysis.signal):
+        if not analysis.refusal:
             families, probabilities = self._pooled(indicators.families(analysis))
             others = [_shared_out(one, families, probabilities) for one in others]
             own, families = self._bearing(analysis, families, probabilities)
         every = sorted((*own, *others), key=lambda one: one.finding.urgency if one.finding else (), reverse=True)
-        overall = _first_damaged(np.stack([one.probabilities for one in every], axis=1))
+        overall = _first_damaged(every)
         if (confusion := self.detector.branches[0].confusion) is not None:
             overall[:, : len(CLASSES)] = overall[:, : len(CLASSES)] @ confusion
         findings = [one.finding for one in every if one.finding]
-        return Inspection(
-            [] if findings and levels.is_faint(analysis, analysis.windows[0]) else findings, families, overall
-        )
+        if findings and levels.is_faint(analysis, analysis.windows[0]):
+            findings = []
+        return Inspection(findings, families, overall)
 
     def _bearing(
         self, analysis: Analysis, families: list[Family], probabilities: Float64
     ) -> tuple[list[_Weighed], list[Family]]:
-        loudness = levels.loudness(analysis, rpm := 60 * families[0].window.speed.hz)
+        loudness = levels.loudness(analysis, 60 * families[0].window.speed.hz)
         found: dict[int, tuple[Finding, Family]] = {}
         for number, each in enumerate(probabilities[-1].tolist()):
             if (damaged := 1 - each[0]) <= 0.5 or levels.is_tone(analysis):
@@ -158,13 +160,12 @@ class _Inspector:
             if not (fault in known or BEARING in known or (known and fault == BEARING)):
                 family = next((one for one in families if one.part == fault), families[number])
                 confidence = damaged if fault == BEARING else each[CLASSES.index(fault)]
-                axial = family.indicators.velocity_mm_s >= bearing.SETTINGS.plan_mm_s and levels.may_be_axial(
-                    analysis, rpm
-                )
+                rough = family.indicators.velocity_mm_s >= bearing.SETTINGS.plan_mm_s
+                axial = rough and levels.may_be_axial(analysis)
                 found[number] = bearing.finding(family, fault, confidence, damaged, loudness, axial), family
         shown = [family for _, family in sorted(found.values(), key=lambda one: one[0].urgency, reverse=True)]
         weighed = [
-            _Weighed(found[number][0] if number in found else None, _of_all(probabilities[:, number], CLASSES))
+            _Weighed(found[number][0] if number in found else None, CLASSES, probabilities[:, number])
             for number in range(len(families))
         ]
         return weighed, [*shown, *(family for family in families if family not in shown)]
@@ -174,12 +175,10 @@ class _Inspector:
 
         Those are (classifiers + 1, families, classes): the mean over the windows, unless one window is sure.
         """
-        branch = self.detector.branches[0]
+        if len(windows) == 1:
+            return windows[0], self._probabilities(windows[0])
         every = [family for found in windows for family in sorted(found, key=lambda one: one.part or "")]
-        probabilities = probabilities_of(branch.score(rows_of(every)[:, None]).scores)
-        probabilities *= [[label in _labels_of(family.part) for label in CLASSES] for family in every]
-        probabilities /= probabilities.sum(axis=2, keepdims=True)
-        probabilities = probabilities.reshape(len(probabilities), len(windows), -1, len(CLASSES))
+        probabilities = self._probabilities(every).reshape(-1, len(windows), len(windows[0]), len(CLASSES))
         kinds = probabilities.shape[2]
         clearest = [int(window) for window in probabilities[-1, :, :, 0].argmin(axis=0)]
         families = [every[window * kinds + kind] for kind, window in enumerate(clearest)]
@@ -187,6 +186,13 @@ class _Inspector:
         best = probabilities[:, clearest, range(kinds)]
         sure = 1 - best[-1, :, :1] >= bearing.SETTINGS.plan_confidence  # A machine may be loaded for only a while.
         return [families[kind] for kind in order], np.where(sure, best, probabilities.mean(axis=1))[:, order]
+
+    def _probabilities(self, families: list[Family]) -> Float64:
+        """(classifiers + 1, families, classes): of each alone."""
+        probabilities = probabilities_of(self.detector.branches[0].score(rows_of(families)[:, None]).scores)
+        probabilities *= [_POSSIBLE[family.part] for family in families]
+        probabilities /= probabilities.sum(axis=2, keepdims=True)
+        return probabilities
 
 
 def probabilities_by(branch: Branch, rows: Float32) -> Float64:
@@ -204,10 +210,10 @@ def _machine(branch: Branch, analysis: Analysis) -> _Weighed:
     view = branch.view
     assert isinstance(view, MachineView)
     windows = probabilities_by(branch, view.features(analysis)[0])
-    probabilities, modes = windows.mean(axis=1), GROUPS[view.group]
+    probabilities, modes = windows.sum(axis=1) / windows.shape[1], GROUPS[view.group]
     sound, *each = probabilities[-1].tolist()
     if sound >= 0.5 or (analysis.signal.unit is None and levels.is_tone(analysis)):  # It has no noise to be judged by.
-        return _Weighed(None, _of_all(probabilities, view.classes))
+        return _Weighed(None, view.classes, probabilities)
     (confidence, fault), *others = sorted(zip(each, modes, strict=True), reverse=True)
     seen = observed(analysis)[int(windows[-1, :, view.classes.index(fault)].argmax())]
     symptom = modes[fault].symptom(seen)
@@ -218,12 +224,12 @@ def _machine(branch: Branch, analysis: Analysis) -> _Weighed:
         symptom = symptom._replace(action=symptom.action + doubt, rivals=rivals)
     grade = symptom.severity
     if symptom.velocity_mm_s and analysis.signal.unit:
-        rough = levels.roughness(analysis, 60 * seen.tones.hz, symptom.velocity_mm_s, radial=fault == UNBALANCE)
+        rough = levels.roughness(analysis, symptom.velocity_mm_s, radial=fault == UNBALANCE)
         grade = worst([grade, rough])
     finding = machine.finding(
         seen.tones, fault, symptom, grade if analysis.signal.unit or symptom.depth else "watch", confidence
     )
-    return _Weighed(finding, _of_all(probabilities, view.classes))
+    return _Weighed(finding, view.classes, probabilities)
 
 
 def _shared_out(other: _Weighed, families: list[Family], probabilities: Float64) -> _Weighed:
@@ -236,12 +242,13 @@ def _shared_out(other: _Weighed, families: list[Family], probabilities: Float64)
             claim, damaged = 1 - other.probabilities[:, 0], 1 - probabilities[:, number, 0]
             if other.finding.expected_order > 1.5 * family.indicators.order:
                 # The family's own indicators have weighed that tone already, and found no mesh in it.
-                return _Weighed(None, _scaled(other.probabilities, 1 - damaged))
+                return _Weighed(None, other.classes, _scaled(other.probabilities, 1 - damaged))
             either = claim * (1 - damaged) + damaged * (1 - claim)
             probabilities[:, number] = _scaled(probabilities[:, number], (1 - claim) / either)
             left = _scaled(other.probabilities, (1 - damaged) / either)
             confidence = 1 - float(left[-1, 0])
-            other = _Weighed(replace(other.finding, confidence=confidence) if confidence >= 0.5 else None, left)
+            finding = replace(other.finding, confidence=confidence) if confidence >= 0.5 else None
+            other = _Weighed(finding, other.classes, left)
     return other
 
 
@@ -264,21 +271,15 @@ def _scaled(probabilities: Float64, factors: Float64) -> Float64:
     return scaled
 
 
-def _of_all(probabilities: Float64, classes: tuple[str, ...]) -> Float64:
-    """From (classifiers + 1, `classes`)."""
-    spread = np.zeros((len(probabilities), len(DETECTED)))
-    spread[:, [DETECTED.index(label) for label in classes]] = probabilities
-    return spread
-
-
-def _labels_of(part: str | None) -> tuple[str | None, ...]:
-    """What a family can be. The cage carries a damaged ball through the load zone, so its own may speak for that."""
-    return NORMAL, part, "ball" if part == "cage" else BEARING
-
-
-def _first_damaged(probabilities: Float64) -> Float64:
-    """From (classifiers, families, classes): the class of the first family that is damage, or `normal` if none is."""
-    sound = np.cumprod(probabilities[..., 0], axis=1)
-    together = probabilities[:, 0] + (sound[:, :-1, None] * probabilities[:, 1:]).sum(axis=1)
-    together[:, 0] = sound[:, -1]
-    return np.asarray(together)
+def _first_damaged(every: list[_Weighed]) -> Float64:
+    """(classifiers + 1, `DETECTED`): the class of the first of them that is a fault, or `normal` if none is."""
+    together = []
+    for opinions in zip(*(one.probabilities.tolist() for one in every), strict=True):
+        overall, sound = dict.fromkeys(DETECTED, 0.0), 1.0
+        for one, opinion in zip(every, opinions, strict=True):
+            for label, probability in zip(one.classes, opinion, strict=True):
+                overall[label] += sound * probability
+            sound *= opinion[0]
+        overall[NORMAL] = sound
+        together.append(list(overall.values()))
+    return np.array(together)

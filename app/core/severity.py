@@ -4,8 +4,8 @@ import math
 from bisect import bisect_left
 from typing import Literal, TypeAlias
 
-import numpy as np
-
+from app.core.arrays import Float32
+from app.core.compiled import brief_kernel
 from app.core.dsp.spectrum import Spectrum
 from app.core.signal import MachineClass, Signal
 from app.core.units import MM_S_AT_1_HZ
@@ -78,11 +78,22 @@ def velocity_rms(signal: Signal, spectrum: Spectrum, rpm: float | None) -> float
     resolution = 1 / signal.duration_s
     low = max(min(low, rpm / 60 if rpm else low) - (_LOBE - 0.5) * resolution, (_LOBE - 0.5) * resolution)
     first, last = math.ceil(low / spectrum.hz_per_bin), int((high + _LOBE * resolution) / spectrum.hz_per_bin)
-    power = spectrum.power[first : last + 1].astype(np.float64)
+    power = spectrum.power[first : last + 1]
     if signal.unit == "g":
-        # The window spreads a tone into lower bins, which count for more. The last term undoes that.
-        power *= MM_S_AT_1_HZ**2 / (((first + np.arange(len(power))) * spectrum.hz_per_bin) ** 2 + resolution**2)
-    return float(np.sqrt(power.sum()))
+        return MM_S_AT_1_HZ * math.sqrt(_integrated(power, first, spectrum.hz_per_bin, resolution))
+    return math.sqrt(power.sum(dtype=float))
+
+
+@brief_kernel
+def _integrated(power: Float32, first: int, hz_per_bin: float, resolution_hz: float) -> float:
+    """The sum of the bins from `first` on, each over the square of its frequency.
+
+    The window spreads a tone into lower bins, which count for more. Adding the resolution undoes that.
+    """
+    total = 0.0
+    for i in range(len(power)):
+        total += power[i] / (((first + i) * hz_per_bin) ** 2 + resolution_hz**2)
+    return total
 
 
 def zone(velocity_mm_s: float, machine_class: MachineClass) -> Zone:

@@ -17,7 +17,6 @@ from app.core.inspection import inspect
 from app.core.lazy import lazy
 from app.core.learning.features.framing import FEWEST_SAMPLES
 from app.core.learning.model import Model
-from app.core.order_analysis import shaft_refusal
 from app.core.signal import Signal
 from app.core.units import MM_S_AT_1_HZ
 
@@ -88,7 +87,7 @@ class Analyser:
     def __init__(self, analysis: Analysis, model: Model, band_hz: tuple[float, float] | None = None) -> None:
         self.signal = signal = analysis.signal
         self._analysis, self._wanted_hz = analysis, band_hz
-        self._seen = seen = None if shaft_refusal(signal) else inspect(analysis, model)
+        self._seen = seen = None if analysis.shaft_refusal else inspect(analysis, model)
         self._family = seen.families[0] if seen and seen.families else None
         self._window = self._family.window if self._family else analysis.windows[0] if seen else None
         self.shaft_hz = self._window.speed.hz if self._window else signal.rpm / 60 if signal.rpm else None

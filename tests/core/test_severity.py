@@ -8,7 +8,7 @@ from app.core.signal import Signal
 
 
 def velocity_rms(signal):
-    return velocity(Analysis(signal), signal.rpm).rms_mm_s
+    return velocity(Analysis(signal)).rms_mm_s
 
 
 def tone(hz, rms, unit="g", seconds=2.0, rate=5000, rpm=None, offset=0.0, phase=1.0):
@@ -43,7 +43,7 @@ def test_a_tone_at_shaft_speed_is_right_within_3_percent_or_withheld_with_the_re
     for _ in range(600):
         rpm, seconds = 30 * 1000 ** random.random(), 0.05 * 100 ** random.random()
         signal = at_shaft_speed(rpm, seconds, random.choice(["g", "mm/s"]), phase=random.uniform(0, 7), offset=1)
-        found = velocity(Analysis(signal), rpm)
+        found = velocity(Analysis(signal))
         assert (found is None) == bool(withheld(signal, rpm))
         if found:
             given += 1
@@ -67,7 +67,7 @@ def test_the_edges_of_the_band_are_given(rpm, seconds):
     ],
 )
 def test_no_velocity_where_it_cannot_be_known(signal, cause):
-    assert velocity(Analysis(signal), signal.rpm) is None
+    assert velocity(Analysis(signal)) is None
     assert cause in withheld(signal, signal.rpm)
 
 

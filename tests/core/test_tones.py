@@ -30,7 +30,7 @@ def test_declared_vanes_and_the_mains_are_not_the_shafts():
     found = tones_of(
         rig, rig.shaking(1, [1, 0, 0, 0, 3]) + rig.shaking(6000 / 2965, [3]), forcing=(Forcing("vanes", 5),)
     )
-    assert found.harmonics[1:].max() < 0.4
+    assert max(found.harmonics[1:]) < 0.4
 
 
 def test_a_mesh_tone_marks_the_shafts_that_it_is_a_multiple_of():
@@ -46,6 +46,6 @@ def test_channels_keep_their_phases():
     channels = {name: rig.signal(0.1 * wave + rig.sound() / 10) for name, wave in waves.items()}
     own, other = Acquisition(channels).analyses()[0]["horizontal"].tones[0].channels
     assert (own.direction, other.direction) == ("horizontal", "vertical")
-    assert other.velocities[0] / own.velocities[0] == pytest.approx(-0.5j, abs=0.03)
+    assert other.first / own.first == pytest.approx(-0.5j, abs=0.03)
     shorter = replace(channels["Vertical"], samples=channels["Vertical"].samples[:-1].copy())
     assert not Acquisition(channels | {"Vertical": shorter}).analyses()[0]["horizontal"].tones[0].channels

@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass, fields
 
-import numpy as np
-
 from app.core.dsp.envelope import HARMONICS
 from app.core.dsp.harmonics import SIDEBAND_HARMONICS, WEIGHTS, decibels
-from app.core.faults.findings import BEARING, VISIBLE_DB, FaultFrequency, Finding, Peak, Severity
+from app.core.faults.findings import BEARING, FaultFrequency, Finding, Peak, Severity, count_found, shown
 from app.core.indicators import Family
 from app.core.severity import BOUNDARIES_MM_S, MOST_TOLERANT
 from app.core.signal import Signal
@@ -50,9 +48,9 @@ def finding(
 
     `loudness` is the acceleration over the limit for its speed, where the unit is known.
     """
-    shown = fault_frequency(family, fault)
+    peaks = fault_frequency(family, fault)
     return Finding(
-        **{part.name: getattr(shown, part.name) for part in fields(shown)},
+        **{part.name: getattr(peaks, part.name) for part in fields(peaks)},
         severity=_severity(family, damaged, loudness, axial, SETTINGS),
         confidence=confidence,
         modulation_depth=round(family.indicators.main_depth, 3),
@@ -80,37 +78,24 @@ def expected_peaks(order: float, spacing: float) -> list[tuple[int, int, float]]
     ]
 
 
-_PEAKS = [np.array([peak[:2] for peak in expected_peaks(1, spacing)]).T for spacing in (0, 1)]
-"""The harmonic and the sideband of each peak, without sidebands and with them."""
-
-
 def fault_frequency(family: Family, fault: str) -> FaultFrequency:
     """The peaks of `family`, against those that are expected of it."""
     (expected, spacing), order, hz = family.signature, family.indicators.order, family.window.speed.hz
-    harmonics, sides = _PEAKS[bool(spacing)]
-    orders = np.outer((expected, order), harmonics) + sides * spacing
-    heights_db = decibels(family.heights[harmonics - 1, sides + 1]).round(1)
-    places = (orders[[0, 0, 1, 1]] * [[hz], [1], [hz], [1]]).round(4).tolist()
+    heights_db = decibels(family.heights).tolist()
     peaks = [
-        Peak(harmonic, side, at_hz, at_order, found_hz, found_order, height_db)
-        if height_db >= VISIBLE_DB
-        else Peak(harmonic, side, at_hz, at_order, None, None, height_db)
-        for harmonic, side, height_db, at_hz, at_order, found_hz, found_order in zip(
-            harmonics.tolist(), sides.tolist(), heights_db.tolist(), *places, strict=True
-        )
+        Peak.at(harmonic, side, at, harmonic * order + side * spacing, heights_db[harmonic - 1][side + 1], hz)
+        for harmonic, side, at in expected_peaks(expected, spacing)
     ]
-    first = peaks[bool(spacing)]
-    found = [peak for peak in peaks if peak.found_hz is not None]
-    harmonics_found = sum(not peak.sideband for peak in found)
+    harmonics_found, sidebands_found = count_found(peaks)
     return FaultFrequency(
         fault,
-        first.expected_hz,
-        first.expected_order,
-        found_hz=round(order * hz, 4) if harmonics_found else None,
-        found_order=round(order, 4) if harmonics_found else None,
+        shown(expected * hz),
+        shown(expected),
+        found_hz=shown(order * hz) if harmonics_found else None,
+        found_order=shown(order) if harmonics_found else None,
         prominence_db=round(float(decibels(WEIGHTS @ family.heights[:, 1])), 1),
         harmonics_found=harmonics_found,
-        sidebands_found=len(found) - harmonics_found,
+        sidebands_found=sidebands_found,
         spectrum="plain" if family.plain else "envelope",
         band_hz=[round(edge, 1) for edge in family.window.spectra.bands_hz[family.band]],
         lines=peaks,

@@ -1,18 +1,21 @@
 """A worn, loose or mismatched belt. It shakes the pulleys at harmonics of its own rate, which is below either shaft's,
 and may slap them. A cage turns at such a rate too, but hardly shows in the velocity."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from app.core.faults.machine import Observed, Symptom, height, in_mm_s, level, rss, saturated
-from app.core.tones import BELT_SLIP, Tones
+from app.core.arrays import Float64
+from app.core.compiled import kernel
+from app.core.faults.machine import Observed, Symptom, height, in_mm_s, level, nearness, rss, saturated
+from app.core.tones import BELT_SLIP, Curves, impacts_at, peak_at
 
 ACTION = "check the belts for wear, tension and matching, and the pulleys' alignment"
 
 _ORDERS = (0.1, 0.7)
 """Where the rate of a belt that was not declared is sought."""
-_HARMONICS = np.arange(1, 7)
+_HARMONICS = 6
 
 
 class Indicators(NamedTuple):
@@ -34,22 +37,29 @@ class Indicators(NamedTuple):
     """Of the strongest tone at a high order. A slower shaft's gear strikes at such a rate too."""
 
 
+class _Belt(NamedTuple):
+    """The likeliest one. Those of its harmonics that lie on a shaft's count as 0."""
+
+    order: float
+    velocities: list[float]
+    prominences: list[float]
+    """In rising order."""
+    slap: float
+    """The strength of its impacts."""
+
+
 def indicators(seen: Observed) -> Indicators:
     tones = seen.tones
-    order, velocities, prominences = _belt(tones)
-
-    def near(orders: list[float], reach: float) -> float:
-        return max((1 / (1 + ((order / other - 1) / reach) ** 4) for other in orders), default=0.0)
-
+    order, velocities, prominences, slap = seen.once(_belt)
     return Indicators(
         belt_level=level(tones, 2 * rss(velocities)),
-        rest_level=level(tones, 4 * rss(np.sort(velocities)[:-1])),
+        rest_level=level(tones, 4 * rss(sorted(velocities)[:-1])),
         second_height=height(prominences[-2]),
         third_height=height(prominences[-3]),
         belt_declared=bool(tones.declared("belt")),
-        fraction=near([1 / 2, 1 / 3, 2 / 3], 0.003 + 0.5 / tones.points_per_order),
-        at_cage=near([one.ftf for one in tones.signal.geometries], 0.025),
-        slap=saturated(float(tones.impacts(order)[0]), 2.0),
+        fraction=nearness(order, [1 / 2, 1 / 3, 2 / 3], 0.003 + 0.5 / tones.points_per_order),
+        at_cage=nearness(order, [one.ftf for one in tones.signal.geometries], 0.025),
+        slap=saturated(slap, 2.0),
         slap_depth=saturated(tones.depth(order), 0.3),
         slap_sharpness=saturated(tones.sharpness(order), 0.08),
         mesh_height=height(tones.meshes[0].prominence),
@@ -58,30 +68,45 @@ def indicators(seen: Observed) -> Indicators:
 
 def symptom(seen: Observed) -> Symptom:
     tones = seen.tones
-    order, velocities, _ = _belt(tones)
+    order, velocities, *_ = seen.once(_belt)
     velocity = rss(velocities)
     return Symptom(
         f"{in_mm_s(tones, velocity)} at harmonics of {order * tones.hz:.1f} Hz, {order:.2f} times shaft speed",
         ACTION,
         order=order,
-        harmonics=len(_HARMONICS),
+        harmonics=_HARMONICS,
         velocity_mm_s=velocity,
         depth=tones.depth(order),
     )
 
 
-def _belt(tones: Tones) -> tuple[float, list[float], list[float]]:
-    """Its likeliest order, its harmonics' velocities and their prominences, in rising order; without any shaft's."""
-    step = 1 / (len(_HARMONICS) * tones.points_per_order)
+def _belt(seen: Observed) -> _Belt:
+    tones = seen.tones
+    step = 1 / (_HARMONICS * tones.points_per_order)
     spans = [(order * (1 - BELT_SLIP), order * (1 + BELT_SLIP)) for order in tones.declared("belt")]
     spans = spans or [(max(_ORDERS[0], min(3 / tones.points_per_order, 0.5)), _ORDERS[1])]
     tried = np.concatenate([np.arange(low, high + step, step) for low, high in spans])
-    orders = tried[:, None] * _HARMONICS
-    apart = np.abs(orders - np.maximum(np.rint(orders), 1)) * tones.points_per_order > 4
-    for shaft in tones.shafts:
-        apart &= np.abs(orders / shaft - 1) > BELT_SLIP
-    heights = np.log(np.maximum(tones.heights(orders) / 3, 1)) * apart
-    best = int((heights @ _HARMONICS**-0.3 + 2 * tones.impacts(tried)).argmax())
-    prominences = tones.heights(orders[best]) * apart[best]
-    velocities = tones.velocities(orders[best]) * (prominences > 0)
-    return float(tried[best]), velocities.tolist(), sorted(prominences.tolist())
+    order, peaks, slap = _likeliest(tones.curves, tried, np.array(tones.shafts))
+    prominences = peaks.tolist()
+    velocities = tones.velocities([harmonic * order for harmonic in range(1, _HARMONICS + 1)])
+    own = [velocity if prominence else 0.0 for velocity, prominence in zip(velocities, prominences, strict=True)]
+    return _Belt(order, own, sorted(prominences), slap)
+
+
+@kernel
+def _likeliest(curves: Curves, tried: Float64, shafts: Float64) -> tuple[float, Float64, float]:
+    """The order with the tallest harmonics and impacts together, its harmonics' prominences, its impacts' strength."""
+    best, highest, prominences = 0, -1.0, np.zeros((len(tried), _HARMONICS))
+    for number in range(len(tried)):
+        score = 2 * impacts_at(curves, tried[number])
+        for harmonic in range(1, _HARMONICS + 1):
+            order = harmonic * tried[number]
+            apart = abs(order - max(np.rint(order), 1.0)) * curves.points_per_order > 4
+            for shaft in shafts:
+                apart &= abs(order / shaft - 1) > BELT_SLIP
+            prominence = prominences[number, harmonic - 1] = peak_at(curves, order) if apart else 0.0
+            if prominence > 3:
+                score += math.log(prominence / 3) / harmonic**0.3
+        if score > highest:
+            best, highest = number, score
+    return tried[best], prominences[best], impacts_at(curves, tried[best])

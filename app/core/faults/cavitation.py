@@ -1,17 +1,21 @@
 """Cavitation: vapour bubbles that collapse in a pump. They make broad noise in bursts, often at vane pass."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from app.core.arrays import Float32, Float64
+from app.core.compiled import brief_kernel
+from app.core.dsp.ranks import median_of
 from app.core.faults.levels import noise_loudness
 from app.core.faults.machine import Observed, Symptom, height, saturated
-from app.core.tones import Tones
+from app.core.tones import Curves, Tones, tone_at
 
 ACTION = "check the suction strainer, valve and level, and that the pump runs near its design flow"
 TO_CONFIRM = "cavitation sounds like gravel on the pump's casing, and changes with the suction pressure"
 
-_VANES = np.arange(3, 13)
+_VANES = range(3, 13)
 _SLOW_HZ = 15.0
 
 
@@ -30,14 +34,13 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones, spectra = seen.tones, seen.tones.window.spectra
-    vanes, standing = _vane_pass(tones)
-    slow = slice(2, max(int(min(_SLOW_HZ / tones.hz, 0.9) * tones.points_per_order), 4))
-    swings = spectra.power[0] * spectra.depth[0]
+    vanes, standing = _vane_pass(tones.curves, np.array(tones.declared("vanes") or _VANES, float))
+    slow = max(int(min(_SLOW_HZ / tones.hz, 0.9) * tones.points_per_order), 4)
     return Indicators(
         pump=1.0 if _is_pump(tones) else 0.0 if tones.signal.forcing else 0.5,
         vane_tone=height(standing),
         vane_depth=saturated(tones.depth(vanes), 0.15),
-        surging=saturated(float(np.log(np.median(swings[slow]) / (np.median(swings[::4]) + 1e-30) + 1e-30)), 2.0),
+        surging=saturated(_surging(spectra.power[0], spectra.depth[0], slow), 2.0),
         middle_share=tones.noise_g(300, 2000) / (tones.noise_g(300) + 1e-9),
     )
 
@@ -57,9 +60,23 @@ def _is_pump(tones: Tones) -> bool:
     return any(one.is_impeller for one in tones.signal.forcing)
 
 
-def _vane_pass(tones: Tones) -> tuple[float, float]:
-    """Its declared or likeliest order, and its power over that of the whole orders to either side."""
-    orders = np.array(tones.declared("vanes") or _VANES, float)
-    sizes, prominences = tones.measured(np.abs(orders[:, None] + (0, -1, 1)))
-    standing = np.minimum(prominences[:, 0], (sizes[:, 0] / (sizes[:, 1:].max(axis=1) + 1e-9)) ** 2)
-    return float(orders[standing.argmax()]), float(standing.max())
+@brief_kernel
+def _vane_pass(curves: Curves, orders: Float64) -> tuple[float, float]:
+    """The likeliest of these orders, and its power over the floor or over the whole orders to either side."""
+    best, highest = 0.0, -1.0
+    for order in orders:
+        size, prominence = tone_at(curves, order)
+        beside = max(tone_at(curves, order - 1)[0], tone_at(curves, order + 1)[0])
+        standing = min(prominence, (size / (beside + 1e-9)) ** 2)
+        if standing > highest:
+            best, highest = order, standing
+    return best, highest
+
+
+@brief_kernel
+def _surging(power: Float32, unit: Float32, slow: int) -> float:
+    """The logarithm of an envelope's usual swing below the point `slow`, over its usual swing everywhere."""
+    swings = np.empty(len(power), np.float32)
+    for i in range(len(power)):
+        swings[i] = power[i] * unit[i]
+    return math.log(median_of(swings[2:slow], 1) / (median_of(swings, 4) + 1e-30) + 1e-30)

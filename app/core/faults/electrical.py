@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.core.arrays import Float64
+from app.core.compiled import brief_kernel
 from app.core.faults.machine import Observed, Symptom, height, in_mm_s, level, rss, saturated, whole
-from app.core.tones import Tones
+from app.core.tones import NOISE_PEAK, Curves, peak_at, tone_at
 
 ACTION = "check the motor's supply for unbalanced phases, and then its soft foot, air gap and stator"
 TO_CONFIRM = (
@@ -16,6 +18,7 @@ TO_CONFIRM = (
 
 _MOST_POLES, _MOST_SLIP = 8, 0.06
 _SLOTS_G = 0.1
+"""The size of the sidebands about rotor bar pass that gives a half."""
 _RESOLVED = 5
 """Points of the spectrum between two tones that can be measured apart."""
 
@@ -34,20 +37,20 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones = seen.tones
-    velocity, order, prominence = _twice_line(tones)
+    velocity, order, prominence = seen.once(_twice_line)
     return Indicators(
         twice_line=level(tones, 2 * velocity),
         line_height=height(prominence) * level(tones, 4 * velocity),
-        hum=level(tones, 4 * float(tones.velocities(1.5 * order))),
-        pole_pass=level(tones, 6 * _pole_pass(tones)[0]),
-        slots=saturated(_slot_pass(tones)[0], _SLOTS_G),
+        hum=level(tones, 4 * tones.velocity(1.5 * order)),
+        pole_pass=level(tones, 6 * seen.once(_pole_pass)[0]),
+        slots=saturated(seen.once(_slot_pass)[0], _SLOTS_G),
     )
 
 
 def symptom(seen: Observed) -> Symptom:
-    tones, measured = seen.tones, indicators(seen)
+    tones, measured = seen.tones, seen.once(indicators)
     if measured.slots > max(measured.twice_line, measured.pole_pass):
-        _, order, spacing = _slot_pass(tones)
+        _, order, spacing = seen.once(_slot_pass)
         return Symptom(
             f"a tone at {order * tones.hz:.0f} Hz with sidebands at twice the line frequency",
             "have the motor's current analysed under load, for loose or open rotor bars",
@@ -55,7 +58,7 @@ def symptom(seen: Observed) -> Symptom:
             sidebands=spacing,
         )
     if measured.pole_pass > measured.twice_line:
-        velocity, spacing = _pole_pass(tones)
+        velocity, spacing = seen.once(_pole_pass)
         return Symptom(
             f"sidebands {spacing * tones.hz:.2f} Hz from the shaft's harmonics, at the motor's pole pass frequency",
             "have the motor's current analysed under load, for broken rotor bars or an eccentric rotor",
@@ -64,7 +67,7 @@ def symptom(seen: Observed) -> Symptom:
             sidebands=spacing,
             velocity_mm_s=rss([*tones.harmonics[:3], velocity, velocity]),  # The uneven pull shakes at shaft speed too.
         )
-    velocity, order, _ = _twice_line(tones)
+    velocity, order, _ = seen.once(_twice_line)
     return Symptom(
         f"{in_mm_s(tones, velocity)} at {order * tones.hz:.0f} Hz, twice the line frequency",
         ACTION,
@@ -74,37 +77,46 @@ def symptom(seen: Observed) -> Symptom:
     )
 
 
-def _twice_line(tones: Tones) -> tuple[float, float, float]:
+def _twice_line(seen: Observed) -> tuple[float, float, float]:
     """The mains' share of the likeliest tone's velocity, its order and its prominence."""
-    return max((own * float(tones.velocities(tone.order)), *tone) for tone, own in tones.twice_line)
+    return max((own * seen.tones.velocity(tone.order), *tone) for tone, own in seen.tones.twice_line)
 
 
-def _slot_pass(tones: Tones) -> tuple[float, float, float]:
-    """The weaker sideband in g, the order of their centre, and their spacing.
+def _slot_pass(seen: Observed) -> tuple[float, float, float]:
+    """The weaker sideband in g, the order of their centre, and their spacing."""
+    curves, strongest = seen.tones.curves, np.array([tone.order for tone in seen.tones.strongest])
+    return max((*_sidebands(curves, strongest, spacing), spacing) for spacing in seen.tones.twice_line_orders)
+
+
+@brief_kernel
+def _sidebands(curves: Curves, strongest: Float64, spacing: float) -> tuple[float, float]:
+    """The weakest in g of three tones `spacing` apart, of which one is among the `strongest`, and their centre.
 
     It counts where the centre is a whole order, as a drive's switching tone is not, and as far as it stands over the
-    whole orders between, where a gear's sidebands would be.
+    tones between, where a gear's sidebands would be.
     """
-    found = []
-    for spacing in (2 * hz / tones.hz for hz in tones.line_frequencies_hz):
-        centres = (np.array([tone.order for tone in tones.strongest])[:, None] + spacing * np.arange(-1, 2)).ravel()
-        orders = np.abs(centres[:, None] + (-spacing, 0, spacing, -1, 1, -spacing / 2, spacing / 2))
-        sizes = tones.measured(orders)[0]
-        sizes[:, :3] *= tones.heights(orders[:, :3]) > 0
-        weaker = (sizes[:, :3].min(axis=1) - 2 * sizes[:, 3:].max(axis=1)) * [*map(whole, centres.tolist())]
-        found.append((max(float(weaker.max()), 0), float(centres[weaker.argmax()]), spacing))
-    return max(found)
+    best, tallest = 0.0, -np.inf
+    for tone in strongest:
+        for centre in (tone - spacing, tone, tone + spacing):
+            weakest, between = np.inf, 0.0
+            for order in (centre - spacing, centre, centre + spacing):
+                weakest = min(weakest, tone_at(curves, order)[0] if peak_at(curves, abs(order)) else 0.0)
+            for offset in (-1.0, 1.0, -spacing / 2, spacing / 2):
+                between = max(between, tone_at(curves, centre + offset)[0])
+            size = (weakest - 2 * between) * whole(centre)
+            if size > tallest:
+                best, tallest = centre, size
+    return max(tallest, 0.0), best
 
 
-def _pole_pass(tones: Tones) -> tuple[float, float]:
+def _pole_pass(seen: Observed) -> tuple[float, float]:
     """The velocity of the sidebands and their spacing in orders, if this shaft may be a motor's."""
-    found = [(0.0, 0.0)]
-    for line_hz in tones.line_frequencies_hz:
-        twice_line = 2 * line_hz / tones.hz
+    tones, found = seen.tones, [(0.0, 0.0)]
+    for twice_line in tones.twice_line_orders:
         poles = 2 * int(twice_line / 2)
         spacing = twice_line - poles
         if 0 < poles <= _MOST_POLES and _RESOLVED / tones.points_per_order < spacing < _MOST_SLIP * poles:
-            orders = np.arange(1, 4)[:, None] + np.array([-spacing, spacing])
-            velocity = rss(tones.velocities(orders).min(axis=1) * (tones.measured(orders)[1].min(axis=1) > 10))
+            pairs = [(harmonic - spacing, harmonic + spacing) for harmonic in (1, 2, 3)]
+            velocity = rss(min(tones.velocities(pair)) for pair in pairs if min(tones.measured(pair)[1]) > NOISE_PEAK)
             found.append((velocity * saturated(velocity, 0.05 * rss(tones.harmonics[:3])), spacing))
     return max(found)

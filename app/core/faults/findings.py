@@ -1,8 +1,8 @@
 """The terms in which a diagnosis is given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, Self, TypeAlias, get_args
 
 from app.core.bearings import FAULTS
 
@@ -31,7 +31,7 @@ def needs_repair(severity: Severity) -> bool:
     return severity in ("plan", "urgent")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Evidence has dozens, and a frozen one takes four times as long to make.
 class Peak:
     """One harmonic or sideband of a fault frequency. `sideband` is -1, 0 or 1; what was not found is None."""
 
@@ -43,6 +43,25 @@ class Peak:
     found_order: float | None
     prominence_db: float
     """Over the noise floor."""
+
+    @classmethod
+    def at(cls, harmonic: int, sideband: int, expected: float, order: float, height_db: float, shaft_hz: float) -> Self:
+        """One that was expected at an order and measured at `order`. It is found there if it is tall enough."""
+        height_db, expected_hz, expected = round(10 * height_db) / 10, shown(expected * shaft_hz), shown(expected)
+        if height_db < VISIBLE_DB:
+            return cls(harmonic, sideband, expected_hz, expected, None, None, height_db)
+        return cls(harmonic, sideband, expected_hz, expected, shown(order * shaft_hz), shown(order), height_db)
+
+
+def shown(frequency: float) -> float:
+    """In Hz or in orders, to four decimals."""
+    return round(1e4 * frequency) / 1e4
+
+
+def count_found(peaks: Sequence[Peak]) -> tuple[int, int]:
+    """How many harmonics were found, and how many sidebands."""
+    sidebands = [peak.sideband for peak in peaks if peak.found_hz is not None]
+    return sidebands.count(0), len(sidebands) - sidebands.count(0)
 
 
 @dataclass(frozen=True, slots=True)

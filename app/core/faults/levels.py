@@ -3,27 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from app.core import severity
 from app.core.analysis import Analysis
+from app.core.dsp.ranks import share_of_tallest
 from app.core.dsp.statistics import Statistics, moments
-from app.core.faults.findings import (
-    BEARING_FAULTS,
-    SEVERITIES,
-    Anomaly,
-    Finding,
-    Severity,
-)
+from app.core.faults.findings import BEARING_FAULTS, SEVERITIES, Anomaly, Finding, Severity
 from app.core.order_analysis import Window
-from app.core.signal import Signal
 from app.core.tones import Tones
 
 
 @dataclass(frozen=True)
 class LevelSettings:
     limit_g: float = 0.75
-    """RMS acceleration at 1,800 rpm. It is a rule of thumb."""
+    """RMS acceleration at `usual_rpm`. It is a rule of thumb."""
+    usual_rpm: float = 1800.0
     limit_rpm: tuple[float, float] = (1200.0, 3600.0)
     """Between these it is in proportion to speed."""
     wrecked_floor: float = 2.0
@@ -46,7 +39,10 @@ SETTINGS = LevelSettings()
 
 _GRADES: dict[severity.Zone, Severity] = {"A": "none", "B": "none", "C": "plan", "D": "urgent"}
 _STRIKING = (*BEARING_FAULTS, "gear", "belt", "looseness", "cavitation", "lubrication")
-_USUAL_RPM = 1800
+_SLOW_RPM = 900
+"""A speed that is not known is taken to be this, so that each part of a recording holds some revolutions."""
+_TONE_BINS = 12
+"""Of a few spectral lines."""
 _PART_REVOLUTIONS, _MOST_PARTS = 3, 9
 
 _MAYBE_AXIAL = "name the channels horizontal, vertical and axial, since the standard does not grade the axial one"
@@ -70,9 +66,13 @@ class Velocity:
     meaning: str | None
 
 
-def velocity(analysis: Analysis, rpm: float | None = None) -> Velocity | None:
-    """None where `severity.withheld` gives a reason. `rpm` is the speed that was found, here and below."""
-    signal = analysis.signal
+def velocity(analysis: Analysis) -> Velocity | None:
+    """None where `severity.withheld` gives a reason."""
+    return analysis.once(_velocity)
+
+
+def _velocity(analysis: Analysis) -> Velocity | None:
+    signal, rpm = analysis.signal, analysis.rpm
     if severity.withheld(signal, rpm):
         return None
     rms = severity.velocity_rms(signal, analysis.spectrum, rpm)
@@ -81,28 +81,24 @@ def velocity(analysis: Analysis, rpm: float | None = None) -> Velocity | None:
     return Velocity(rms, list(severity.band_hz(signal.rpm or rpm)), zone, severity.ZONES[zone] if zone else None)
 
 
-def roughness(analysis: Analysis, rpm: float | None, velocity_mm_s: float, radial: bool = False) -> Severity:
+def roughness(analysis: Analysis, velocity_mm_s: float, radial: bool = False) -> Severity:
     """`plan` for a velocity in zone C, and `urgent` in D.
 
     The standard grades radial vibration. A channel that may be axial is judged as a machine of unknown class is,
-    unless the vibration is known to be `radial`.
+    unless it has no direction and the fault is known to be `radial`.
     """
-    own, tolerant = (
-        _GRADES[severity.zone(velocity_mm_s, one)]
-        for one in (analysis.signal.machine_class or severity.MOST_TOLERANT, severity.MOST_TOLERANT)
-    )
-    return (
-        tolerant
-        if own != tolerant and may_be_axial(analysis, rpm) and (analysis.signal.direction or not radial)
-        else own
-    )
+    own = _GRADES[severity.zone(velocity_mm_s, analysis.signal.machine_class or severity.MOST_TOLERANT)]
+    tolerant = _GRADES[severity.zone(velocity_mm_s, severity.MOST_TOLERANT)]
+    if own == tolerant or (radial and not analysis.signal.direction):
+        return own
+    return tolerant if may_be_axial(analysis) else own
 
 
-def may_be_axial(analysis: Analysis, rpm: float | None) -> bool:
+def may_be_axial(analysis: Analysis) -> bool:
     """Of three axes with no directions one is axial, so only the roughest is not sure to have a radial one as rough."""
     if analysis.signal.direction:
         return analysis.signal.direction == "axial"
-    channels = analysis.channel, *analysis.others
+    channels, rpm = (analysis.channel, *analysis.others), analysis.rpm
     if len(channels) != 3 or any(one.signal.direction or severity.withheld(one.signal, rpm) for one in channels):
         return False
     own, *others = (severity.velocity_rms(one.signal, one.spectrum, rpm) for one in channels)
@@ -111,7 +107,7 @@ def may_be_axial(analysis: Analysis, rpm: float | None) -> bool:
 
 def loudness(analysis: Analysis, rpm: float | None) -> float | None:
     """The RMS acceleration over the limit for this speed; None without a unit."""
-    return float(analysis.steady_rms[0]) / _limit_g(rpm or _USUAL_RPM) if analysis.signal.unit else None
+    return float(analysis.steady_rms[0]) / _limit_g(rpm or SETTINGS.usual_rpm) if analysis.signal.unit else None
 
 
 def noise_loudness(tones: Tones, noise_g: float) -> float:
@@ -121,14 +117,17 @@ def noise_loudness(tones: Tones, noise_g: float) -> float:
 
 def _limit_g(rpm: float) -> float:
     slowest, fastest = SETTINGS.limit_rpm
-    return SETTINGS.limit_g * min(max(rpm, slowest), fastest) / _USUAL_RPM
+    return SETTINGS.limit_g * min(max(rpm, slowest), fastest) / SETTINGS.usual_rpm
 
 
 def is_tone(analysis: Analysis) -> bool:
     """Whether the acceleration is a few spectral lines and next to nothing else."""
-    plain = analysis.acceleration_spectrum
-    tallest = np.partition(plain.power, -(count := min(12, len(plain.power) // 3)))[-count:]
-    return bool(plain.power.sum() - tallest.sum() < plain.power.sum() * 10 ** (-SETTINGS.tone_db / 10))
+    return analysis.once(_is_tone)
+
+
+def _is_tone(analysis: Analysis) -> bool:
+    power = analysis.acceleration_spectrum.power
+    return 1 - share_of_tallest(power, min(_TONE_BINS, len(power) // 3)) < 10 ** (-SETTINGS.tone_db / 10)
 
 
 def is_faint(analysis: Analysis, window: Window) -> bool:
@@ -152,27 +151,25 @@ def blind_spot(analysis: Analysis, window: Window) -> str | None:
     return None
 
 
-def anomalies(analysis: Analysis, rpm: float | None, findings: Sequence[Finding]) -> list[Anomaly]:
+def anomalies(analysis: Analysis, findings: Sequence[Finding]) -> list[Anomaly]:
     """Most severe first. Impacts count only where no finding accounts for them."""
-    found, speed = [], velocity(analysis, rpm)
+    found, speed = [], velocity(analysis)
     if analysis.quality.clipped[0]:
         found.append(Anomaly("clipping", "the signal is clipped", "widen the input range and measure again", "watch"))
-    if severity.covers_band(analysis.signal) and (loud := loudness(analysis, rpm)) and loud > 1:
+    if severity.covers_band(analysis.signal) and (loud := loudness(analysis, analysis.rpm)) and loud > 1:
         found.append(_high_acceleration(analysis, loud))
-    if speed and (high := _high_velocity(analysis, rpm, speed, findings)):
+    if speed and (high := _high_velocity(analysis, speed, findings)):
         found.append(high)
     explained = any(one.fault in _STRIKING for one in findings)
-    if not explained and (kurtosis := _lasting_kurtosis(analysis.acceleration, rpm)) > SETTINGS.kurtosis:
+    if not explained and (kurtosis := analysis.once(_lasting_kurtosis)) > SETTINGS.kurtosis:
         description = f"there are repeated impacts (kurtosis {kurtosis:.1f}) that name no part of the bearing"
         action = "check its lubrication and rolling elements, then look for a rub, looseness or a damaged tooth"
         found.append(Anomaly("impacts", description, action, "watch"))
     return sorted(found, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
 
 
-def _high_velocity(
-    analysis: Analysis, rpm: float | None, speed: Velocity, findings: Sequence[Finding]
-) -> Anomaly | None:
-    grade = roughness(analysis, rpm, speed.rms_mm_s)
+def _high_velocity(analysis: Analysis, speed: Velocity, findings: Sequence[Finding]) -> Anomaly | None:
+    grade = roughness(analysis, speed.rms_mm_s)
     if grade == "none" and speed.zone not in ("C", "D"):
         return None
     description = f"the velocity of {speed.rms_mm_s:.1f} mm/s is too high for long-term running"
@@ -186,11 +183,12 @@ def _high_velocity(
     return Anomaly("high_velocity", description, action, grade)
 
 
-def _lasting_kurtosis(signal: Signal, rpm: float | None) -> float:
+def _lasting_kurtosis(analysis: Analysis) -> float:
     """What over a quarter of a recording's parts reach. A stray impact, a start or a stop raises only one or two."""
-    count = min(max(int(signal.duration_s * (rpm or 900) / 60 / _PART_REVOLUTIONS), 1), _MOST_PARTS)
+    signal = analysis.acceleration
+    count = min(max(int(signal.duration_s * (analysis.rpm or _SLOW_RPM) / 60 / _PART_REVOLUTIONS), 1), _MOST_PARTS)
     parts = signal.samples[: len(signal.samples) // count * count].reshape(count, -1)
-    return float(np.sort(Statistics(*moments(parts).T).kurtosis)[3 * (count - 1) // 4])
+    return float(sorted(Statistics(*moments(parts).T).kurtosis.tolist())[3 * (count - 1) // 4])
 
 
 def _high_acceleration(analysis: Analysis, loud: float) -> Anomaly:

@@ -1,8 +1,7 @@
 """Looseness: a joint that opens and shuts. It cuts the waveform off, which makes many harmonics, and often halves."""
 
+from statistics import median
 from typing import NamedTuple
-
-import numpy as np
 
 from app.core.faults.machine import Observed, Symptom, bearing_depth, height, in_mm_s, level, rss, saturated, share
 from app.core.tones import SHAFT_HARMONICS
@@ -10,8 +9,8 @@ from app.core.tones import SHAFT_HARMONICS
 ACTION = "check the hold-down bolts, the base and the bearing's fits, and tighten or repair what moves"
 TO_CONFIRM = "looseness is strong in one direction, and changes sharply from a foot to its base"
 
-_HALVES = np.arange(4) + 0.5
-_THIRDS = np.array([1, 2, 4, 5]) / 3
+_HALVES = (1 / 2, 3 / 2, 5 / 2, 7 / 2)
+_THIRDS = (1 / 3, 2 / 3, 4 / 3, 5 / 3)
 
 
 class Indicators(NamedTuple):
@@ -24,6 +23,7 @@ class Indicators(NamedTuple):
     fractions: float
     """The level of the halves or of the thirds of shaft speed, from their median."""
     fractions_height: float
+    """The prominence that three of either's first four reach."""
     rattle: float
     """How deeply the shaft's harmonics modulate the noise, and then how sharply."""
     rattle_sharpness: float
@@ -35,15 +35,15 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones = seen.tones
-    low, high = rss(tones.harmonics[:3]), np.sort(tones.harmonics[3:])
-    usual = float(high[len(high) // 2]) * len(high) ** 0.5
-    fractions = np.array([_HALVES, _THIRDS])
+    low, high = rss(tones.harmonics[:3]), sorted(tones.harmonics[3:])
+    usual = median(high) * len(high) ** 0.5
+    fractions = _HALVES, _THIRDS
     return Indicators(
         harmonics=level(tones, rss([low, rss(high[:-1])])),
         high=level(tones, 3 * usual),
         high_share=share(2 * usual, low),
-        fractions=level(tones, 6 * np.sort(tones.velocities(fractions))[:, 1:3].mean(axis=1).max()),
-        fractions_height=height(np.sort(tones.measured(fractions)[1])[:, 1].max()),
+        fractions=level(tones, 6 * max(median(tones.velocities(orders)) for orders in fractions)),
+        fractions_height=height(max(sorted(tones.measured(orders)[1])[1] for orders in fractions)),
         rattle=saturated(tones.depth(1), 0.4),
         rattle_sharpness=saturated(tones.sharpness(1), 0.08),
         bearing_depth=saturated(bearing_depth(seen.families), 0.3),

@@ -1,10 +1,9 @@
 """Poor lubrication: metal touches metal. It lifts the noise floor at high frequencies, with random impacts."""
 
-import math
 from typing import NamedTuple
 
 from app.core.faults.levels import noise_loudness
-from app.core.faults.machine import Observed, Symptom, bearing_depth, saturated
+from app.core.faults.machine import Observed, Symptom, bearing_depth, impulsiveness, saturated
 
 ACTION = "grease the bearing or check its oil, and measure again; if the noise stays, inspect the bearing"
 TO_CONFIRM = "a dry bearing hisses loudest on its own housing, and quietens within minutes of greasing"
@@ -31,13 +30,14 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones, top_hz = seen.tones, seen.tones.signal.sample_rate_hz / 2
+    above_300_hz = tones.noise_g(300) + 1e-9
     return Indicators(
         loudness=saturated(noise_loudness(tones, tones.noise_g()), 0.6),
         hiss=saturated(noise_loudness(tones, tones.hiss_g), 0.3),
-        high_share=tones.noise_g(5000) / (tones.noise_g(300) + 1e-9),
-        top_share=tones.noise_g(10_000) / (tones.noise_g(300) + 1e-9),
+        high_share=tones.noise_g(5000) / above_300_hz,
+        top_share=tones.noise_g(10_000) / above_300_hz,
         bandwidth=saturated(top_hz, 6000),
-        crackle=saturated(math.log(max(tones.window.spectra.impulsiveness[0] * math.pi / 4, 1)), 0.15),
+        crackle=saturated(impulsiveness(float(tones.window.spectra.impulsiveness[0])), 0.15),
         bearing_depth=saturated(bearing_depth(seen.families), 0.3),
         shaft_depth=saturated(tones.depth(1), 0.3),
         bearing_strength=saturated(max((one.indicators.main_strength for one in seen.families), default=0), 2.5),
@@ -47,7 +47,4 @@ def indicators(seen: Observed) -> Indicators:
 def symptom(seen: Observed) -> Symptom:
     """Greasing is cheap, so it is a sign and never a repair. A floor that needs one is an anomaly besides."""
     noise = f" of {seen.tones.noise_g():.2g} g" if seen.tones.signal.unit else ""
-    return Symptom(
-        f"a raised noise floor{noise} at high frequencies, with no fault frequency",
-        ACTION,
-    )
+    return Symptom(f"a raised noise floor{noise} at high frequencies, with no fault frequency", ACTION)

@@ -5,15 +5,15 @@ measures them; and `symptom`, which describes the fault once it is found. None d
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from app.core import severity
-from app.core.faults.findings import VISIBLE_DB, Finding, Peak, Severity
+from app.core.compiled import brief_kernel
+from app.core.faults.findings import Finding, Peak, Severity, count_found, shown
 from app.core.indicators import Family
+from app.core.lazy import Remembering
 from app.core.signal import MachineClass
 from app.core.tones import Tones
 
@@ -21,7 +21,8 @@ USUAL_CLASS: MachineClass = "medium_rigid"
 """Against whose limit a fault is looked for where no class is stated."""
 
 
-class Observed(NamedTuple):
+@dataclass(eq=False)
+class Observed(Remembering):
     """One window of a recording."""
 
     tones: Tones
@@ -49,11 +50,11 @@ class Symptom(NamedTuple):
 
 def saturated(value: float, half: float) -> float:
     """From 0 to 1, and a half at `half`."""
-    return float(value / (value + half)) if value > 0 else 0.0
+    return value / (value + half) if value > 0 else 0.0
 
 
 def share(part: float, rest: float) -> float:
-    return float(part / (part + rest + 1e-9))
+    return part / (part + rest + 1e-9)
 
 
 def level(tones: Tones, velocity_mm_s: float) -> float:
@@ -67,14 +68,25 @@ def height(prominence: float) -> float:
     return saturated(math.log(max(prominence / 3, 1)), 3.5)
 
 
+@brief_kernel
 def whole(order: float) -> float:
     """1 at a whole order, and a half at the error of the speed from one."""
     return 1 / (1 + ((order / max(round(order), 1) - 1) / 0.0015) ** 2)
 
 
-def rss(values: ArrayLike) -> float:
+def nearness(order: float, others: Iterable[float], reach: float, otherwise: float = 0.0) -> float:
+    """1 at any of `others`, and a half at the fraction `reach` from the nearest; `otherwise` if there are none."""
+    return max((1 / (1 + ((order / other - 1) / reach) ** 4) for other in others), default=otherwise)
+
+
+def impulsiveness(mean_square: float) -> float:
+    """An envelope's mean square over its squared mean, as the logarithm of its ratio to Gaussian noise's."""
+    return math.log(max(mean_square * math.pi / 4, 1))
+
+
+def rss(values: Iterable[float]) -> float:
     """The RMS of a sum of tones, from that of each."""
-    return math.sqrt(np.square(values).sum())
+    return math.hypot(*values)
 
 
 def bearing_depth(families: Sequence[Family]) -> float:
@@ -86,16 +98,14 @@ def finding(tones: Tones, fault: str, symptom: Symptom, grade: Severity, confide
     """With the peaks that `symptom` names."""
     sides = (-1, 0, 1) if symptom.sidebands else (0,)
     places = [(harmonic, side) for harmonic in range(1, symptom.harmonics + 1) for side in sides if symptom.order]
-    orders = np.array([harmonic * symptom.order + side * symptom.sidebands for harmonic, side in places], float)
+    orders = [harmonic * symptom.order + side * symptom.sidebands for harmonic, side in places]
     heights = tones.envelope_heights(orders) if symptom.spectrum == "envelope" else tones.measured(orders)[1]
-    peaks = []
-    for place, order, height_db in zip(places, orders.round(4), 10 * np.log10(np.maximum(heights, 1)), strict=True):
-        at = round(float(order) * tones.hz, 4), float(order)
-        found_hz, found_order = at if height_db >= VISIBLE_DB else (None, None)
-        peaks.append(Peak(*place, *at, found_hz, found_order, round(float(height_db), 1)))
-    found = [peak for peak in peaks if peak.found_hz is not None]
-    harmonics_found = sum(not peak.sideband for peak in found)
-    hz, order, spectra = round(symptom.order * tones.hz, 4), round(symptom.order, 4), tones.window.spectra
+    peaks = [
+        Peak.at(harmonic, side, order, order, 10 * math.log10(max(height, 1)), tones.hz)
+        for (harmonic, side), order, height in zip(places, orders, heights, strict=True)
+    ]
+    harmonics_found, sidebands_found = count_found(peaks)
+    hz, order, spectra = shown(symptom.order * tones.hz), shown(symptom.order), tones.window.spectra
     return Finding(
         fault,
         hz,
@@ -104,7 +114,7 @@ def finding(tones: Tones, fault: str, symptom: Symptom, grade: Severity, confide
         found_order=order if harmonics_found else None,
         prominence_db=max((peak.prominence_db for peak in peaks), default=0.0),
         harmonics_found=harmonics_found,
-        sidebands_found=len(found) - harmonics_found,
+        sidebands_found=sidebands_found,
         spectrum=symptom.spectrum,
         band_hz=[round(edge, 1) for edge in spectra.bands_hz[0]],
         lines=peaks,

@@ -24,11 +24,10 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones = seen.tones
-    first, second, third = tones.harmonics[:3].tolist()
-    axial, radial = (
-        max((rss(abs(one.velocities)) for one in tones.channels if (one.direction == "axial") == wanted), default=0.0)
-        for wanted in (True, False)
-    )
+    first, second, third = tones.harmonics[:3]
+    sizes = [(one.direction, rss([abs(one.first), abs(one.second)])) for one in tones.channels]
+    axial = max((size for direction, size in sizes if direction == "axial"), default=0.0)
+    radial = max((size for direction, size in sizes if direction != "axial"), default=0.0)
     return Indicators(
         low=level(tones, rss([first, second, third])),
         second=level(tones, second),

@@ -1,8 +1,8 @@
 """Unbalance: a force that turns with the rotor. It shakes both radial directions, a quarter turn apart."""
 
+import cmath
+import math
 from typing import NamedTuple
-
-import numpy as np
 
 from app.core.faults.machine import Observed, Symptom, in_mm_s, level, rss, share
 
@@ -26,12 +26,12 @@ class Indicators(NamedTuple):
 
 def indicators(seen: Observed) -> Indicators:
     tones = seen.tones
-    first, *rest = tones.harmonics.tolist()
+    first, *rest = tones.harmonics
     elsewhere, quadrature = 0.0, 0.5
     if tones.channels:
-        elsewhere = max(abs(one.velocities[0]) for one in tones.channels[1:])
-        radial = sorted((one.velocities[0] for one in tones.channels if one.direction != "axial"), key=abs)[-2:]
-        quadrature = abs(float(np.sin(np.angle(radial[0]) - np.angle(radial[1])))) if len(radial) == 2 else 0.5
+        elsewhere = max(abs(one.first) for one in tones.channels[1:])
+        radial = sorted((one.first for one in tones.channels if one.direction != "axial"), key=abs)[-2:]
+        quadrature = abs(math.sin(cmath.phase(radial[0]) - cmath.phase(radial[1]))) if len(radial) == 2 else 0.5
     return Indicators(
         level(tones, first),
         share(first, rss(rest)),
@@ -42,10 +42,5 @@ def indicators(seen: Observed) -> Indicators:
 
 
 def symptom(seen: Observed) -> Symptom:
-    velocity = float(seen.tones.harmonics[0])
-    return Symptom(
-        f"{in_mm_s(seen.tones, velocity)} at shaft speed",
-        ACTION,
-        order=1,
-        velocity_mm_s=velocity,
-    )
+    velocity = seen.tones.harmonics[0]
+    return Symptom(f"{in_mm_s(seen.tones, velocity)} at shaft speed", ACTION, order=1, velocity_mm_s=velocity)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from app.core.arrays import Float32, Float64
-from app.core.compiled import kernel
+from app.core.compiled import brief_kernel
 from app.core.learning.features.order_v1 import DEPARTURE_DOUBT
 from app.core.learning.features.registry import View
 from app.core.learning.kelm import RbfExpansion
@@ -126,7 +126,7 @@ class Branch:
         return self
 
 
-@kernel
+@brief_kernel
 def softmax(scores: Float32, inverse_temperature: float) -> Float64:
     """Probabilities from each classifier's scores (classifiers, rows, classes), and then from their mean."""
     classifiers, rows, classes = scores.shape

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.core.arrays import Float32, Float64, Indices
+from app.core.lazy import lazy
 from app.core.learning.domain import Domain, row_blocks, spread_rows
+from app.core.learning.forward import rbf_sum
 from app.core.learning.transfer_kernel import Scale, TransferKernel
 
 LANDMARKS = 400
 """Up to this many rows the solution is exact. Past it, this many rows span the solution (Nystrom)."""
-
-_FAR, _LOWEST_EXPONENT = np.float32(1e12), np.float32(-32)
-"""Between them, single precision neither overflows nor falls to subnormal numbers, which are slow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +33,17 @@ class RbfExpansion:
         return np.asarray(sum(scale.kernel(features, self.points) @ weights for scale, weights in parts))
 
     def scores(self, features: Float32) -> Float32:
-        """`predict` in single precision, with all scales in one product."""
-        weights, offsets, output = self._single
-        rows = features.clip(-_FAR, _FAR)
-        exponents = np.concatenate((rows, rows * rows), axis=1).dot(weights)
-        exponents += offsets
-        exponents.clip(_LOWEST_EXPONENT, 0, out=exponents)
-        scores: Float32 = np.exp(exponents, out=exponents).dot(output)
-        return scores
+        """`predict` in single precision."""
+        return rbf_sum(features, *self._single)
 
-    @cached_property
-    def _single(self) -> list[Float32]:
-        """Each kernel's exponent as a linear function of a row and its squares, and the output weights."""
-        columns = np.arange(self.points.shape[1])[:, None]
-        factors = [((scale.start <= columns) & (columns < scale.stop)) / (-2 * scale.sigma**2) for scale in self.scales]
-        points, factor = np.tile(self.points.T, len(factors)), np.repeat(np.hstack(factors), len(self.points), axis=1)
-        weights, offsets = np.vstack([-2 * factor * points, factor]), (factor * points**2).sum(axis=0, keepdims=True)
-        return [each.astype(np.float32, order="C") for each in (weights, offsets, np.vstack(list(self.coefficients)))]
+    @lazy
+    def _single(self) -> tuple[Float32, Indices, Float32, Float32]:
+        return (
+            self.points.T.astype(np.float32, order="C"),
+            np.array([(scale.start, scale.stop) for scale in self.scales], np.intp),
+            np.array([-0.5 / scale.sigma**2 for scale in self.scales], np.float32),
+            self.coefficients.swapaxes(1, 2).astype(np.float32, order="C"),
+        )
 
 
 def domain_numbers(domains: Sequence[Domain]) -> Indices:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from app.core.arrays import Float32, Float64
+from app.core.lazy import lazy
 from app.core.learning.domain import Domain
+from app.core.learning.forward import sigmoid_network
 from app.core.learning.nida import Nida, NidaSettings, fit_nida
 
 _TIE_BREAK = 0.01
@@ -26,18 +27,13 @@ class Nimda:
     """Count the members' votes (Eq. 17) instead of averaging their scores (Eq. 2)."""
 
     def __post_init__(self) -> None:
-        if self.weights.shape != (len(self.members),) or {(m.nodes.ndim, m.output.ndim) for m in self.members} != {
-            (2, 2)
-        }:
+        dimensions = {(member.nodes.ndim, member.output.ndim) for member in self.members}
+        if self.weights.shape != (len(self.members),) or dimensions != {(2, 2)}:
             raise ValueError("the shapes of an ensemble do not agree")
 
     def scores(self, features: Float32) -> Float32:
         """(rows, classes): near one for a row's class and near zero for the others."""
-        weights, biases, output, offsets = self._network
-        hidden = features.dot(weights)
-        hidden += biases
-        scores: Float32 = np.tanh(hidden, out=hidden).dot(output)
-        scores += offsets
+        scores = sigmoid_network(features, *self._network)
         if not self.majority:
             return scores
         each = scores.reshape(len(features), len(self.members), -1)
@@ -46,17 +42,13 @@ class Nimda:
         tie_break = (1 + np.tanh(summed)) / 2
         return np.asarray(self.weights @ votes + _TIE_BREAK * tie_break, np.float32)
 
-    @cached_property
-    def _network(self) -> list[Float32]:
-        """All members as one network of tanh nodes, since a sigmoid is (1 + tanh(x / 2)) / 2.
-
-        For a majority vote, each has outputs of its own.
-        """
+    @lazy
+    def _network(self) -> tuple[Float32, Float32]:
+        """All members as one network. For a majority vote, each has outputs of its own."""
         placing = np.eye(len(self.members)) if self.majority else self.weights[:, None]
         output = np.vstack([np.kron(row, member.output) for row, member in zip(placing, self.members, strict=True)])
         nodes = np.hstack([member.nodes for member in self.members])
-        parts = nodes[:-1], nodes[-1:], output, output.sum(axis=0, keepdims=True)
-        return [(part / 2).astype(np.float32, order="C") for part in parts]
+        return nodes.astype(np.float32, order="C"), output.T.astype(np.float32, order="C")
 
 
 def fit_nimda(

@@ -1,13 +1,13 @@
 """Whether a window resembles the training windows of the class that it is about to be given."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from app.core.arrays import Float32, Float64
-from app.core.compiled import kernel
+from app.core.compiled import brief_kernel
+from app.core.lazy import lazy
 from app.core.learning.domain import Domain
 from app.core.learning.scaling import Scaling, Whitening, class_means
 from app.core.learning.settings import SETTINGS
@@ -70,7 +70,7 @@ class NoveltyDetector:
         rows = self.whitening(_compared(features, self.columns, self.logarithmic))
         return _novelty(rows, class_scores, *self._single, self.sure_factor)
 
-    @cached_property
+    @lazy
     def _single(self) -> tuple[Float32, Float32]:
         return self.centres.astype(np.float32, order="C"), self.thresholds.astype(np.float32)
 
@@ -80,7 +80,7 @@ def _compared(features: _Rows, columns: tuple[int, ...], logarithmic: bool) -> _
     return np.log(np.abs(chosen) + 1e-30) if logarithmic else chosen
 
 
-@kernel
+@brief_kernel
 def _novelty(rows: Float32, scores: Float32, centres: Float32, thresholds: Float32, sure: float) -> Float32:
     novelty = np.empty(len(rows), np.float32)
     for row in range(len(rows)):

@@ -1,11 +1,11 @@
 """Affine maps from a view's features to its classifiers' inputs. Each is fitted on training rows only."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from app.core.arrays import Float32, Float64
+from app.core.lazy import lazy
 from app.core.learning.domain import Domain
 from app.core.learning.settings import SETTINGS
 
@@ -29,7 +29,7 @@ class Scaling:
     def of(self, domain: Domain) -> Domain:
         return replace(domain, features=(domain.features - self.centre) @ self.matrix)
 
-    @cached_property
+    @lazy
     def _single(self) -> tuple[Float32, Float32]:
         return self.centre[None].astype(np.float32), self.matrix.astype(np.float32, order="C")
 

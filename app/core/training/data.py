@@ -12,7 +12,7 @@ from app.core.analysis import Analysis
 from app.core.arrays import Float32, Float64
 from app.core.bearings import NORMAL
 from app.core.faults.findings import BEARING_FAULTS
-from app.core.inspection import find_faults, found_rpm
+from app.core.inspection import find_faults
 from app.core.learning.domain import Domain
 from app.core.learning.features.order import OrderView, features_of, windows_in
 from app.core.learning.features.registry import View
@@ -84,7 +84,7 @@ class Inspected(NamedTuple):
 def _inspected(analysis: Analysis) -> list[Inspected]:
     readable = not OrderView().refusal(analysis.signal)
     return [
-        Inspected(features_of(one) if readable else None, [each.fault for each in find_faults(one)], found_rpm(one))
+        Inspected(features_of(one) if readable else None, [each.fault for each in find_faults(one)], one.rpm)
         for one in (windows_in(analysis) if readable else [analysis])
     ]
 

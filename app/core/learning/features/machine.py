@@ -1,6 +1,7 @@
 """Feature set `machine`: the indicators of one group of machine faults, which its classifiers tell apart."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
@@ -54,12 +55,16 @@ class MachineView:
         return {"fewest_revolutions": FEWEST_REVOLUTIONS}
 
     def _row(self, seen: Observed) -> list[float]:
-        own = (value for mode in GROUPS[self.group].values() for value in mode.indicators(seen))
+        own = chain.from_iterable(seen.once(mode.indicators) for mode in GROUPS[self.group].values())
         return [*own, seen.tones.signal.unit is not None]
 
 
 def observed(analysis: Analysis) -> list[Observed]:
     """Each window of one recording that was not refused."""
-    if indicators.refusal(analysis.signal):
+    return analysis.once(_observed)
+
+
+def _observed(analysis: Analysis) -> list[Observed]:
+    if analysis.refusal:
         return [Observed(tones, ()) for tones in analysis.tones]
     return [Observed(*each) for each in zip(analysis.tones, indicators.families(analysis), strict=True)]
