@@ -191,7 +191,7 @@ class SignalFields(BaseModel):
         for group in (BEARING_FIELDS, _SPEED):
             if not stated.keys().isdisjoint(group):
                 inherited = {name: value for name, value in inherited.items() if name not in group}
-        return SignalFields.model_construct(**inherited | stated)
+        return _NO_FIELDS.model_copy(update=inherited | stated)  # Several times as fast as `model_construct`.
 
     def bearing_to_look_up(self) -> str | None:
         """The bearing's name, unless its orders or its geometry are stated too."""
@@ -215,8 +215,9 @@ class SignalFields(BaseModel):
             raise InvalidInputError("sample_rate_hz is missing. Give the samples per second; it is never guessed.")
         unit, factor = self._conversion()
         values, geometries = _checked(np.asarray(samples)), self._geometries()
+        values = values if factor == 1 else values * factor
         return Signal(
-            samples=np.require(values if factor == 1 else values * factor, np.float32, ["C", "W", "A"]),
+            samples=values.astype(np.float32, "C", copy=not values.flags.behaved),
             sample_rate_hz=self.sample_rate_hz,
             unit=unit,
             rpm=self.rpm,
@@ -255,6 +256,7 @@ class SignalFields(BaseModel):
 
 
 _NAMES = frozenset(SignalFields.model_fields)
+_NO_FIELDS = SignalFields()
 
 
 def fields_of(signal: Signal) -> dict[str, Any]:

@@ -81,10 +81,12 @@ def left_out(channel: str | None, cause: object) -> str:
 
 def fused(each: Sequence[Diagnosed]) -> list[Diagnosed]:
     """The channel that shows the worst fault first, its verdict now with what the others show as well."""
+    if len(each) == 1:
+        return [*each]
     lead, *others = sorted(each, key=lambda one: rank(one.verdict), reverse=True)
     verdict = lead.verdict
     # Under `normal` or `unknown`, no channel has more than a sign that a trained model overruled.
-    if not others or verdict.label in (NORMAL, UNKNOWN):
+    if verdict.label in (NORMAL, UNKNOWN):
         return [lead, *others]
     every = [replace(finding, channel=one.channel) for one in (lead, *others) for finding in one.verdict.findings]
     every[1:] = sorted(every[1:], key=lambda finding: finding.urgency, reverse=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.core.arrays import Float32, Float64
 from app.core.dsp.levels import BAND_NAMES
@@ -98,7 +97,7 @@ class Baseline:
     def __init__(self, indicators: Sequence[Indicator], settings: BaselineSettings | None = None) -> None:
         self.indicators, self.settings = tuple(indicators), settings or BaselineSettings()
         self.conditions: list[Conditions] = []
-        self.counts, self.means, self.variances = np.zeros((3, 0, len(indicators)), np.float32)
+        self._hold(np.zeros((3, 0, len(indicators)), np.float32))
         self._levels = np.array([indicator.level for indicator in indicators], np.float32)
 
     def learn(self, values: Float32, conditions: Conditions, memory: float = math.inf) -> None:
@@ -137,35 +136,31 @@ class Baseline:
             if other.calibrated == calibrated and math.isclose(other.sample_rate_hz, rate, rel_tol=_SAME_RATE)
         ]
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        """All that has been learnt, as arrays that need no pickle. `conditions` has 0 for what is not known."""
-        conditions = [[part or 0 for part in one] for one in self.conditions]
+    def stored(self) -> dict[str, Any]:
+        """All that has been learnt, as lists and tables. `conditions` has 0 for what is not known."""
         return {
-            "names": np.array([indicator.name for indicator in self.indicators]),
-            "conditions": np.array(conditions, np.float64).reshape(-1, len(Conditions._fields)),
-            "counts": self.counts,
-            "means": self.means,
-            "variances": self.variances,
+            "names": [indicator.name for indicator in self.indicators],
+            "conditions": [[part or 0 for part in one] for one in self.conditions],
+            "tables": self._tables,
         }
 
     @classmethod
-    def from_arrays(
-        cls,
-        arrays: Mapping[str, Any],
-        indicators: Sequence[Indicator] = BAND_INDICATORS,
-        settings: BaselineSettings | None = None,
+    def from_stored(
+        cls, stored: Mapping[str, Any], indicators: Sequence[Indicator], settings: BaselineSettings | None = None
     ) -> Self:
         """Columns are matched by name. One of `indicators` that was not stored starts with no readings."""
-        baseline, stored = cls(indicators, settings), [str(name) for name in arrays["names"]]
-        conditions = np.asarray(arrays["conditions"], np.float64).tolist()
+        baseline, names, tables = cls(indicators, settings), stored["names"], stored["tables"]
         baseline.conditions = [
-            Conditions(rate, bool(unit), *(part or None for part in rest)) for rate, unit, *rest in conditions
+            Conditions(rate, bool(unit), *(part or None for part in rest)) for rate, unit, *rest in stored["conditions"]
         ]
-        tables = np.array([arrays[name] for name in ("counts", "means", "variances")], np.float32)
-        if tables.shape != (3, len(conditions), len(stored)) or not np.isfinite(tables).all():
+        if tables.shape != (3, len(baseline.conditions), len(names)) or not np.isfinite(tables).all():
             raise ValueError("the baseline's tables do not fit its speeds and indicators")
-        baseline.counts, baseline.means, baseline.variances = by_name(tables, stored, indicators)
+        baseline._hold(by_name(tables, names, indicators))
         return baseline
+
+    def _hold(self, tables: Float32) -> None:
+        """Of (3, rows, indicators)."""
+        self._tables, self.counts, self.means, self.variances = tables, tables[0], tables[1], tables[2]
 
     def _own(self, conditions: Conditions, rows: list[int]) -> int | None:
         """The nearest row that is within every tolerance."""
@@ -220,12 +215,12 @@ class Baseline:
 
     def _add(self, conditions: Conditions) -> int:
         """A new row, in place of the least used one when there are too many."""
-        tables = np.array([self.counts, self.means, self.variances])
+        tables = self._tables
         if len(self.conditions) == _MOST_ROWS:
             least_used = int(self.counts.max(axis=1).argmin())
             tables = np.delete(tables, least_used, axis=1)
             del self.conditions[least_used]
-        self.counts, self.means, self.variances = np.pad(tables, ((0, 0), (0, 1), (0, 0)))
+        self._hold(np.pad(tables, ((0, 0), (0, 1), (0, 0))))
         self.conditions.append(conditions)
         return len(self.conditions) - 1
 

@@ -14,7 +14,6 @@ from app.core.diagnosis import Vote
 from app.core.evidence import Evidence
 from app.core.evidence import evidence as evidence_for
 from app.core.faults.findings import Severity
-from app.core.indicators import refusal
 from app.core.learning.features.framing import constant_rows
 from app.core.learning.model import Band
 from app.core.signal import Signal
@@ -113,7 +112,7 @@ def diagnose(
         notes.append(_ESTIMATED)
     if evidence is None:
         signal = analysis.signal
-        evidence = bool(verdict.reason or verdict.anomalies or (signal.rpm and signal.orders) or not refusal(signal))
+        evidence = bool(verdict.reason or verdict.anomalies or (signal.rpm and signal.orders) or not analysis.refusal)
     return Diagnosis(
         label=verdict.label,
         confidence=verdict.confidence,

@@ -9,7 +9,6 @@ from typing import Self
 import sqlalchemy as sa
 
 from app.bearings.service import with_own_bearing
-from app.core.acquisition import Acquisition
 from app.core.arrays import Float32
 from app.core.parallel import on_all_cores
 from app.errors import InvalidInputError
@@ -89,7 +88,7 @@ class Delivery:
         if reading.sampled is None:
             return None
         if (key := (reading.time, reading.checksum, model, monitored)) not in self._diagnoses:
-            acquisition: Acquisition = reading.sampled.analysed or reading.sampled.acquisition()
+            acquisition = reading.sampled.acquisition()
             self._diagnoses[key] = verdicts.diagnose(runtime, model, reading.time, acquisition, monitored)
         return self._diagnoses[key]
 

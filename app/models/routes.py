@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from fastapi import Query, Response, UploadFile
+from fastapi import APIRouter, Query, Response, UploadFile
 
 from app.models import evaluations, service
 from app.models.schemas import ModelDetail, ModelSummary, Promotion, Rollback, StoredEvaluation, Version, VersionNumber
@@ -70,7 +70,7 @@ def delete_version(
     service.delete_version(runtime, actor, name, version, expected_id)
 
 
-def deletion(refuse_in_use: service.UseCheck) -> Router:
+def deletion(refuse_in_use: service.UseCheck) -> APIRouter:
     """The route that deletes a model, given the check of those that use models."""
     deleting = Router(prefix=router.prefix, tags=router.tags)
 

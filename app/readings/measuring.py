@@ -81,6 +81,8 @@ class Sampled(NamedTuple):
     """Only the reading that is likely to be diagnosed keeps this, since it is many times the size of the samples."""
 
     def acquisition(self) -> Acquisition:
+        if self.analysed:
+            return self.analysed
         signals = {name or None: fields.signal(samples) for name, (fields, samples) in self.channels.items()}
         return Acquisition(signals, self.tachometer, self.pulses_per_revolution)
 

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 
@@ -85,11 +83,10 @@ def test_the_least_used_speed_makes_room():
 
 
 def test_stored_columns_are_found_by_name():
-    file, baseline = io.BytesIO(), learnt(rpm=None)
-    np.savez(file, **baseline.arrays())
-    stored = np.load(io.BytesIO(file.getvalue()), allow_pickle=False)
-    loaded = Baseline.from_arrays(stored, [HEAT, Indicator("load", "%"), LEVEL])
+    baseline = learnt(rpm=None)
+    stored = baseline.stored()
+    loaded = Baseline.from_stored(stored, [HEAT, Indicator("load", "%"), LEVEL])
     level, heat = baseline.compare(np.float32([1, 2]), at(None)).rise
     np.testing.assert_array_equal(loaded.compare(np.float32([2, 50, 1]), at(None)).rise, [heat, np.nan, level])
     with pytest.raises(ValueError, match="do not fit"):
-        Baseline.from_arrays(dict(stored) | {"conditions": np.zeros((2, 3))})
+        Baseline.from_stored(stored | {"conditions": [[0, 0, 0]] * 2}, [LEVEL])

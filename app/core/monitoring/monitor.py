@@ -257,7 +257,7 @@ class Monitor:
         monitor._sensor = Sensor(settings.sensor, **stored["sensor"])
         reference = stored["reference"]
         for name in ("baseline", "previous"):
-            reference[name] = reference.get(name) and Baseline.from_arrays(reference[name], LEARNT, settings.baseline)
+            reference[name] = reference.get(name) and Baseline.from_stored(reference[name], LEARNT, settings.baseline)
         monitor._reference = Reference(detector, **reference)
         monitor._detector = _loaded_detector(stored, settings)
         findings = stored["findings"]
@@ -406,7 +406,7 @@ def _loaded_trends(stored: dict[str, Any] | None, settings: MonitorSettings) -> 
         name: Trend(one["first_s"], Season(detector, **one["season"]), Trouble(detector, **one["trouble"]))
         for name, one in stored["by_name"].items()
     }
-    return Trends(settings, Baseline.from_arrays(stored["baseline"], columns_of(trends), settings.baseline), trends)
+    return Trends(settings, Baseline.from_stored(stored["baseline"], columns_of(trends), settings.baseline), trends)
 
 
 def _loaded_limits(stored: dict[str, Any] | None, settings: MonitorSettings) -> LimitWatch:

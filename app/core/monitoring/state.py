@@ -38,7 +38,7 @@ def pack(parts: dict[str, Any]) -> bytes:
 
     def plain(value: Any) -> Any:
         if isinstance(value, Baseline):
-            return value.arrays()
+            return value.stored()
         if isinstance(value, tuple):
             return list(value)
         if not isinstance(value, np.ndarray):
@@ -174,4 +174,4 @@ def _baseline_1(cells: Float32, spread: Float32, troubled: bool) -> dict[str, An
     means[:, heights] = 10 * np.log10(2 * 10 ** (np.maximum(means[:, heights], 0) / 10) - 1)
     kept = (means[:, revolutions] > 0) * np.minimum(cells[:, -1], BaselineSettings().fewest_readings if troubled else 0)
     counts[:, heights], counts[:, revolutions] = kept[:, None], kept
-    return {"names": _LEARNT_1, "conditions": cells[:, -4:-1], "counts": counts, "means": means, "variances": variances}
+    return {"names": _LEARNT_1, "conditions": cells[:, -4:-1].tolist(), "tables": np.array([counts, means, variances])}

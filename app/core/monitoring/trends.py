@@ -173,7 +173,7 @@ class Trends:
         return self.by_name.get(name)
 
     def _match_columns(self) -> None:
-        self.baseline = Baseline.from_arrays(self.baseline.arrays(), columns_of(self.by_name), self.baseline.settings)
+        self.baseline = Baseline.from_stored(self.baseline.stored(), columns_of(self.by_name), self.baseline.settings)
 
     def _row(self, rises: Mapping[str, Rise]) -> Float32:
         return np.array([rises[name].level_db if name in rises else math.nan for name in self.by_name], np.float32)

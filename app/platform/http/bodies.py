@@ -3,6 +3,7 @@
 from typing import Any
 
 from starlette.requests import Request
+from starlette.types import Scope
 
 from app.platform.inputs import parse_json
 
@@ -14,6 +15,10 @@ class JsonRequest(Request):
 
     async def json(self) -> Any:
         return parse_json(await self.body())
+
+
+def is_binary(scope: Scope) -> bool:
+    return any(name == b"content-type" and value.startswith(BINARY.encode()) for name, value in scope["headers"])
 
 
 async def whole_body(request: Request) -> bytearray:

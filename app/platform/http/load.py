@@ -4,11 +4,10 @@ import asyncio
 import time
 
 import numpy as np
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
 
-from app.platform.http.bodies import BINARY
+from app.platform.http.bodies import is_binary
 from app.platform.http.memory import BYTES_PER_SAMPLE, Budget, Reservation, reservation
 from app.platform.http.routing import Policy
 from app.platform.runtime import Runtime
@@ -103,7 +102,7 @@ class Admission:
 
     def _samples_in(self, part: bytes) -> int:
         """The most that this part of the body can hold: float32 samples, or values of JSON."""
-        if Headers(scope=self._scope).get("content-type", "").startswith(BINARY):
+        if is_binary(self._scope):
             return len(part) // 4
         return int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord(",")))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar, cast, get_type_hints
 
 import orjson
@@ -16,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from app.errors import InvalidInputError, TooLargeError
 from app.platform.access.scopes import Permission
-from app.platform.http.bodies import BINARY, JsonRequest, whole_body
+from app.platform.http.bodies import BINARY, JsonRequest, is_binary, whole_body
 from app.platform.http.guard import authorize
 from app.platform.http.problems import MEDIA_TYPE, Problem
 from app.platform.inputs import describe_unknown, field_names, parse_json, unknown_names, validated
@@ -90,7 +91,7 @@ class Route(APIRoute):
         query_model = get_type_hints(binary)["query"] if binary else BaseModel
 
         async def handle(request: Request) -> Response:
-            if binary and request.headers.get("content-type", "").startswith(BINARY):
+            if binary and is_binary(request.scope):
                 self._screen(request, request.query_params, field_names(query_model))
                 query = validated(query_model, dict(request.query_params))
                 return await binary(request=request, query=query, **request.path_params)
@@ -156,10 +157,10 @@ async def _within_limit(handle: _Handler, request: Request, limit: int) -> Respo
     return response
 
 
-class Router(APIRouter):
-    def __init__(self, **options: Any) -> None:
-        refusal = {"description": "What went wrong", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-        super().__init__(route_class=Route, responses={"default": refusal}, **options)
+_REFUSAL = {"description": "What went wrong", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+
+Router = partial(APIRouter, route_class=Route, responses={"default": _REFUSAL})
+"""Not a subclass, whose routes FastAPI would match twice."""
 
 
 def json_response(content: object) -> Response:

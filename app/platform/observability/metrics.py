@@ -7,6 +7,7 @@ prometheus-client chooses its multiprocess mode when it is imported. So only thi
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,15 +38,17 @@ class RequestMetrics:
         from prometheus_client.multiprocess import MultiProcessCollector
 
         own, labels = CollectorRegistry(), ("method", "route", "status")
-        self._count = Counter("brinell_http_requests", "Requests answered.", labels, registry=own)
-        self._seconds = Histogram(
+        count = Counter("brinell_http_requests", "Requests answered.", labels, registry=own)
+        seconds = Histogram(
             "brinell_http_request_duration_seconds", "Time to answer.", labels, registry=own, buckets=_BUCKETS_S
         )
+        self._series = cache(lambda *values: (count.labels(*values), seconds.labels(*values)))
         self._collector = MultiProcessCollector(None) if _FOLDER_VARIABLE in os.environ else own  # type: ignore[no-untyped-call]
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
-        self._count.labels(method, route, status).inc()
-        self._seconds.labels(method, route, status).observe(seconds)
+        count, durations = self._series(method, route, status)
+        count.inc()
+        durations.observe(seconds)
 
     def exposition(self, gauges: Iterable[Gauge]) -> bytes:
         """The requests and the `gauges`, in Prometheus's text format."""
