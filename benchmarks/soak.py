@@ -1,14 +1,16 @@
-"""A plant of 1,000 assets sends readings at a steady rate, with keys on, while models are trained without a pause.
+"""A plant of 1,000 assets sends three-axis readings at a steady rate, while models are trained without a pause.
 
-python -m benchmarks.soak [--seconds 600] [--assets 1000] [--rate 250]
+python -m benchmarks.soak [--seconds 600] [--assets 1000] [--rate 80]
 
+Keys are on. Some bearings fail on the way, and a webhook and a destination of messages, both on loopback, hear of it.
 Readings are sent on a schedule and timed from when they were due, so a stall counts against every one that it delays.
-It fails on any error, any lost reading, or an API process that grows or passes 450 MB.
+It fails on any error, a lost reading, a missed or untold alarm, or an API process that grows or passes 450 MB.
 """
 
 import argparse
 import http.client
 import itertools
+import re
 import threading
 import time
 from collections import Counter, defaultdict
@@ -16,19 +18,27 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 
 import numpy as np
 import orjson
 
+from app.core.signal import Direction
 from app.core.simulation import Machine, simulate
-from benchmarks.harness import Service, serve
+from app.platform.events.outbox import EventType
+from benchmarks.harness import Service, serve, wait_for
 from benchmarks.speed.measure import status_mb
+from tests.support.receiver import Receiver, receiving
 
 FIELDS = {"sample_rate_hz": 25_600, "unit": "g", "rpm": 1797, "bearing": "6205"}
 LABELS = ("normal", "outer_race", "inner_race", "ball")
 START = datetime(2025, 1, 1, tzinfo=UTC)
-MACHINES, TAKES = 10, 101
+DURATION_S, INTERVAL = 0.25, timedelta(days=1)
+"""A reading is long enough for the whole analysis."""
+MACHINES, TAKES = 10, 31
 """Assets share out this many machines, and draw from this many recordings of each."""
+FAILING, SOUND_SHARE = 21, 0.7
+"""One asset in so many has a damaged outer race, once this share of the run is over."""
 SENDERS = 16
 MOST_MB, MOST_GROWTH_MB = 450, 10
 
@@ -80,40 +90,46 @@ class Soak:
             self.memory_mb.append(status_mb(self.api.process.pid, "VmRSS"))
 
 
-def prepare(api: Service, assets: int) -> list[list[bytes]]:
-    """Register the plant and train a first model. Gives each machine's recordings, as JSON."""
+def machine_of(asset: int) -> str:
+    return f"machine-{asset // 4}"
+
+
+def prepare(api: Service, assets: int) -> None:
+    """Register the plant and train a first model."""
     for name, seed in (("rig", 1), ("site", 2)):
         signals = {label: simulate(label, seed=seed, duration_s=10, sample_rate_hz=25_600) for label in LABELS}
         api.upload(name, [(signal.samples, {"label": label, **FIELDS}) for label, signal in signals.items()])
     api.train("plant", sources=["rig"], target="site")
     for asset in range(assets):
-        api.call("PUT", f"/v1/assets/point-{asset}", FIELDS | {"machine": f"machine-{asset // 4}"})
-    machines = [Machine.random(seed, bearing="6205", rpm=1797, sample_rate_hz=25_600) for seed in range(MACHINES)]
-    return [
-        [
-            orjson.dumps(machine.record(0.1, {}, seed=take).samples, option=orjson.OPT_SERIALIZE_NUMPY)
-            for take in range(TAKES)
-        ]
-        for machine in machines
-    ]
+        api.call("PUT", f"/v1/assets/point-{asset}", FIELDS | {"machine": machine_of(asset)})
+
+
+def recorded(machine: Machine, faults: dict[str, float]) -> list[bytes]:
+    """The channels of each take, as JSON."""
+    takes = (
+        {axis: machine.record(DURATION_S, faults, seed=take, direction=axis).samples for axis in get_args(Direction)}
+        for take in range(TAKES)
+    )
+    return [orjson.dumps(channels, option=orjson.OPT_SERIALIZE_NUMPY) for channels in takes]
 
 
 def run(soak: Soak, assets: int, rate: float) -> None:
-    recordings = prepare(soak.api, assets)
+    prepare(soak.api, assets)
+    machines = [Machine.random(seed, bearing="6205", rpm=1797, sample_rate_hz=25_600) for seed in range(MACHINES)]
+    sound, damaged = ([recorded(machine, faults) for machine in machines] for faults in ({}, {"outer_race": 5}))
+    windows = [machines[0].record(0.1, seed=take).samples.tolist() for take in range(TAKES)]
+    questions = [orjson.dumps(FIELDS | {"model": "plant", "samples": window}) for window in windows]
 
     def reading(number: int) -> Request:
         turn, asset = divmod(number, assets)
-        samples = recordings[asset % MACHINES][(turn + asset) % TAKES]
-        taken = (START + timedelta(minutes=turn)).isoformat().encode()
-        return "POST", f"/v1/assets/point-{asset}/readings", b'{"time":"%s","samples":%s}' % (taken, samples)
-
-    def diagnosis(number: int) -> Request:
-        body = b'{"model":"plant","samples":%s,%s' % (recordings[0][number % TAKES], orjson.dumps(FIELDS)[1:])
-        return "POST", "/v1/diagnose", body
+        failed = asset % FAILING == 0 and number >= SOUND_SHARE * soak.seconds * rate
+        channels = (damaged if failed else sound)[asset % MACHINES][(turn + asset) % TAKES]
+        taken = (START + turn * INTERVAL).isoformat().encode()
+        return "POST", f"/v1/assets/point-{asset}/readings", b'{"time":"%s","channels":%s}' % (taken, channels)
 
     schedules = [
         *(("reading", rate, reading, first, SENDERS) for first in range(SENDERS)),
-        ("diagnosis", 20, diagnosis),
+        ("diagnosis", 20, lambda number: ("POST", "/v1/diagnose", questions[number % TAKES])),
         ("status", 20, lambda number: ("GET", f"/v1/assets/point-{number % assets}/status", None)),
         ("fleet page", 1, lambda _: ("GET", "/v1/assets", None)),
         ("metrics", 0.2, lambda _: ("GET", "/metrics", None)),
@@ -145,16 +161,34 @@ def report(soak: Soak, assets: int) -> bool:
     return not soak.errors and not lost and flat and max(soak.memory_mb) <= MOST_MB
 
 
+def report_alarms(api: Service, assets: int, webhook: Receiver, messages: Receiver) -> bool:
+    """Print who was told of what, and say whether each failed bearing raised an alarm of which both heard."""
+    for path in ("/v1/webhooks", "/v1/destinations"):
+        wait_for(lambda path=path: not api.call("GET", path)["items"][0]["undelivered"], "the last notifications")
+    alarmed = {alarm["machine"] for alarm in api.call("GET", "/v1/alarms", params={"limit": 10_000})["items"]}
+    failed = {machine_of(asset) for asset in range(0, assets, FAILING)}
+    posted = {event["data"]["machine"] for event in webhook.accepted if event["type"] == "alarm.raised"}
+    written = set(re.findall(r"machine-\d+", str(messages.accepted)))
+    print(f"{len(failed & alarmed)} of {len(failed)} failed machines alarmed, and {len(alarmed - failed)} sound ones")
+    print(f"the webhook had {len(webhook.accepted):,} events, and was told of {len(posted & alarmed)} of those")
+    print(f"the destination had {len(messages.accepted):,} messages, which named {len(written & alarmed)}")
+    return failed <= alarmed <= posted & written
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--assets", type=int, default=1000)
-    parser.add_argument("--rate", type=float, default=250, help="readings a second, over the whole plant")
+    parser.add_argument("--rate", type=float, default=80, help="readings a second, over the whole plant")
     options = parser.parse_args()
-    with serve(log_level="warning") as api:
-        soak = Soak(api, options.seconds)
-        run(soak, options.assets, options.rate)
-        raise SystemExit(not report(soak, options.assets))
+    with receiving() as webhook, receiving() as messages:
+        destination = messages.url.replace("http", "plant=json")
+        with serve(log_level="warning", webhook_allow=webhook.url, destinations=destination) as api:
+            soak = Soak(api, options.seconds)
+            api.call("POST", "/v1/webhooks", {"url": webhook.url, "events": get_args(EventType)})
+            run(soak, options.assets, options.rate)
+            passes = report(soak, options.assets), report_alarms(api, options.assets, webhook, messages)
+    raise SystemExit(not all(passes))
 
 
 if __name__ == "__main__":

@@ -80,6 +80,10 @@ class Sampled(NamedTuple):
     analysed: Analysed | None = None
     """Only the reading that is likely to be diagnosed keeps this, since it is many times the size of the samples."""
 
+    @property
+    def size(self) -> int:
+        return sum(channel.samples.size for channel in self.channels.values())
+
     def acquisition(self) -> Acquisition:
         if self.analysed:
             return self.analysed

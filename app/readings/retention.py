@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
-from typing import Any
+from datetime import datetime
+from itertools import chain
+from typing import Any, NamedTuple
 
 from app.core.monitoring import Assessment
+from app.core.parallel import on_all_cores
 from app.machines.state import AssetRecord, State
 from app.machines.status import KeptFor
-from app.readings.measuring import Measured
+from app.readings.measuring import Measured, Sampled
 from app.readings.packing import Encoding
 from app.readings.waveforms import columns_of
 
@@ -22,12 +25,20 @@ MOST_OF_ALARMS, MOST_CHANGES = 400, 50
 """Until the next baseline, all troubles keep this many, and then this many more at which one changed."""
 
 
+class _Kept(NamedTuple):
+    time: datetime
+    kept_for: KeptFor
+    ordinal: int
+    sampled: Sampled
+    encoding: Encoding
+
+
 class RetentionPolicy:
     """Chooses among one asset's new waveforms, so that none is written only to be deleted in the same transaction."""
 
     def __init__(self, asset: AssetRecord) -> None:
         self._asset = asset
-        self._chosen: dict[KeptFor, deque[tuple[Measured, int, Encoding]]] = {}
+        self._chosen: dict[KeptFor, deque[_Kept]] = {}
 
     def offer(self, reading: Measured, assessment: Assessment | None, *, news: bool = False) -> None:
         """A late reading has no assessment. With `news`, a trouble began or changed at this one.
@@ -41,19 +52,20 @@ class RetentionPolicy:
         ordinal = state.kept[kept_for] = state.kept.get(kept_for, 0) + 1
         if kept_for not in self._chosen:
             self._chosen[kept_for] = deque(maxlen=MOST_KEPT.get(kept_for))
-        self._chosen[kept_for].append((reading, ordinal, "float32" if news or kept_for == "recent" else "steps"))
+        encoding: Encoding = "float32" if news or kept_for == "recent" else "steps"
+        self._chosen[kept_for].append(_Kept(reading.time, kept_for, ordinal, reading.sampled, encoding))
 
     def rows(self) -> list[dict[str, Any]]:
         """To insert into `waveforms`. Those kept for an alarm lack its `alarm_id`, which may not be known yet."""
         own = {"asset_id": self._asset.id, "alarm_id": None, "edition": len(self._asset.state.editions)}
-        return [
-            own
-            | {"time": reading.time, "kept_for": kept_for, "ordinal": ordinal}
-            | columns_of(reading.sampled.acquisition(), encoding)
-            for kept_for, chosen in self._chosen.items()
-            for reading, ordinal, encoding in chosen
-            if reading.sampled
-        ]
+        kept = list(chain.from_iterable(self._chosen.values()))
+
+        def row(one: _Kept) -> dict[str, Any]:
+            place = {"time": one.time, "kept_for": one.kept_for, "ordinal": one.ordinal}
+            return own | place | columns_of(one.sampled.acquisition(), one.encoding)
+
+        # A copy of the samples is not worth a thread.
+        return on_all_cores(row, kept, max((one.sampled.size for one in kept if one.encoding == "steps"), default=0))
 
     def expired(self) -> list[dict[str, Any]]:
         """For each reason, the highest ordinal that is no longer kept."""

@@ -36,7 +36,7 @@ class Sender:
     """Makes one asset's requests, each with new times."""
 
     def __init__(self, api: Service, name: str, samples: int = SAMPLES) -> None:
-        self.api, self.path, self.sent = api, f"/v1/assets/{name}", 0
+        self.api, self.name, self.path, self.sent = api, name, f"/v1/assets/{name}", 0
         self.rows, self.texts = batch_of(samples), texts_of(samples)
         api.call("PUT", self.path, FIELDS)
         while self.status()["condition"] == "learning":  # The baseline's waveforms are all kept, which costs more.

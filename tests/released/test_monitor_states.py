@@ -13,7 +13,7 @@ def test_levels_are_kept_and_fault_frequencies_are_learnt_again_unless_the_beari
 
     def counts(asset, name):
         baseline = stored.unpack(assets[asset].channels._channels[LONE].monitor.dumps())["reference"]["baseline"]
-        return baseline["counts"][:, baseline["names"].index(name)].tolist()
+        return baseline["tables"][0, :, baseline["names"].index(name)].tolist()
 
     assert [counts(asset, "band_1_db") for asset in sorted(assets)] == [[36], [36], [36, 36, 36, 10]]
     assert [counts(asset, "outer_race_db") for asset in sorted(assets)] == [[4], [0], [0, 0, 0, 0]]

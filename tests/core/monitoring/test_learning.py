@@ -194,7 +194,7 @@ def test_damage_that_arrives_together_with_a_new_speed_is_found(new_point, beari
 def test_a_bearing_that_is_named_later_gets_a_baseline_of_its_fault_frequencies(new_point):
     def counts():
         baseline = state.unpack(point.monitor.dumps())["reference"]["baseline"]
-        return dict(zip(baseline["names"], baseline["counts"][0], strict=True))
+        return dict(zip(baseline["names"], baseline["tables"][0, 0], strict=True))
 
     point = new_point(samples=8192, bearing=False).learnt()
     before, point.bearing = counts(), True

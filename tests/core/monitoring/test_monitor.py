@@ -45,7 +45,7 @@ def test_the_order_of_stored_indicators_does_not_matter(point):
     baseline, tables = stored["reference"]["baseline"], stored["detector"]["indicator"]
     stored["trended"].reverse()
     baseline["names"].reverse()
-    baseline |= {name: baseline[name][:, ::-1] for name in ("counts", "means", "variances")}
+    baseline["tables"] = baseline["tables"][..., ::-1]
     tables |= {name: table[..., ::-1] for name, table in tables.items()} | {"discount": np.flip(tables["discount"])}
     assert Monitor.loads(state.pack(stored)).dumps() == point.monitor.dumps()
 
