@@ -41,7 +41,7 @@ def pack(parts: dict[str, Any]) -> bytes:
             return value.stored()
         if isinstance(value, tuple):
             return list(value)
-        if not isinstance(value, np.ndarray):
+        if not isinstance(value, np.ndarray | np.generic):
             return {name: getattr(value, name) for name in _stored_fields(value.__class__)}
         if value.dtype != np.float32:
             return value.tolist()
