@@ -13,7 +13,7 @@ from app.errors import InvalidInputError
 from app.formats import timing
 from app.formats.cells import SECONDS, Kind, kind_of, split_unit, terms, words
 from app.formats.recording import Array, Channel, Unconfirmed, listing, not_a_waveform
-from app.formats.statements import Statement, described_by, subject_of, time_unit_in
+from app.formats.statements import Statement, described_by, names_the_rate, subject_of, time_unit_in
 from app.formats.timing import Rate, Spacing
 
 _Role: TypeAlias = Literal["time", "clock", "setting", "label"]
@@ -31,7 +31,7 @@ _COUNTER_NAMES = re.compile(
 )
 _CHANNEL_NAMES = re.compile(r"ch|(channel|axis|sensor|direction|device|variable|field|metric)( ?(name|id|no|type))?")
 _FREQUENCY_NAMES = re.compile(r"(f|freq|frequency|frequenz|频率|orders?)( k?hz| cpm)?")
-_OTHER_AXES = re.compile(r"(angle|rev(olution)?s?|orders?|position|distance|k?hz|cpm)\b")
+_OTHER_AXES = re.compile(r"(angle|rev(olution)?s?|orders?|(position|distance) \w+|k?hz|cpm)\b")
 _LIKE_TIME = re.compile(r"time|date|stamp|clock|tick|zeit|\b(ts|sec\w*|epoch)\b|^column 1$")
 _ROLES = {"time": "time", "clock": "a clock or counter", "setting": "a setting", "label": "labels"}
 
@@ -136,8 +136,7 @@ def vibration_in(
     for position, (column, role) in enumerate(zip(columns, roles, strict=True)):
         if role == "setting" and (known := column.samples[np.isfinite(column.samples)]).size:
             name = column.name if subject_of(column.name) else f"{column.name} rpm"
-            is_rate = (subject := subject_of(name)) and subject.topic == "rate"  # One that changes gives two.
-            parts = np.array_split(known, min(4, known.size) if is_rate else 1)
+            parts = np.array_split(known, min(4, known.size) if names_the_rate(name) else 1)  # It must not change.
             statements += [Statement(name, float(np.median(part)), column.unit or "") for part in parts]
         elif role in ("time", "clock") and column.samples.size > 1:
             if names_the_channel(column.name):

@@ -128,6 +128,11 @@ def statements_in(lines: Iterable[str]) -> list[Statement]:
     return statements
 
 
+def names_the_rate(name: str) -> bool:
+    """Whether a name is certainly that of the sample rate."""
+    return (subject := subject_of(name)) is not None and subject.topic == "rate" and subject.certain
+
+
 def is_statement(line: str) -> bool:
     """Whether a line begins with a statement, and so is neither a header nor a row of samples."""
     return any(re.fullmatch(r"\W*(\w+:\s*)?", line[:start]) for start, _ in _found_in(line[:200]))
@@ -291,7 +296,7 @@ def _paired(above: str, below: str) -> list[str]:
     names, values = ([cell.strip(' "#') for cell in line[:1000].split(separator)] for line in (above, below))
     if len(names) != len(values) or is_statement(above) or not any(map(_QUANTITY.fullmatch, values)):
         return []
-    if any(number(name) is not None for name in names) or any(map(subject_of, values[:1])):
+    if not (_QUANTITY.fullmatch(values[0]) or any(map(names_the_rate, names))):  # Or a row about each channel.
         return []
     return [f"{name}: {value}" for name, value in zip(names, values, strict=True) if subject_of(name)]
 

@@ -33,7 +33,7 @@ from app.formats.columns import (
     vibration_in,
 )
 from app.formats.recording import Array, Channel, listing, without_repeats
-from app.formats.statements import is_statement, statements_in, subject_of
+from app.formats.statements import is_statement, names_the_rate, statements_in, subject_of
 
 Cells = Sequence[str]
 _Row = TypeVar("_Row")
@@ -127,7 +127,11 @@ def _layout_of(head: Sequence[Cells], spaced: bool) -> Layout | None:
 
     def is_no_sample(position: int) -> bool:
         later = position + 1 + is_text(position + 1)
-        return _is_out_of_scale(head[filled[position]], [head[at] for at in filled[later : later + _SAMPLE_ROWS]])
+        row, following = head[filled[position]], [head[at] for at in filled[later : later + _SAMPLE_ROWS]]
+        above = head[filled[position - 1]] if is_text(position - 1) else []
+        return len(following) == _SAMPLE_ROWS and (
+            _is_out_of_scale(row, following) or _is_stated_once(above, row, following)
+        )
 
     expected = list(kinds.values())
     first = next((at for at in range(len(filled)) if found(at) == expected and not in_title(at)), None)
@@ -166,10 +170,18 @@ def _is_out_of_scale(row: Cells, following: Sequence[Cells]) -> bool:
 
     That is a count or a rate over the samples, or the last digits of a line whose start a terminal missed.
     """
-    if not row[0].isdecimal() or len(following) < _SAMPLE_ROWS:
+    if not row[0].isdecimal():
         return False
     values = [number(later[0]) or 0.0 for later in following]
     return sum(value % 1 > 0 for value in values) > len(values) / 2 and float(row[0]) > 10 * max(map(abs, values))
+
+
+def _is_stated_once(names: Cells, row: Cells, following: Sequence[Cells]) -> bool:
+    """Whether a row has a sample rate under that name, in a column that goes on with numbers of another kind."""
+    for name, cell, *below in zip(names, row, *following, strict=False):
+        if names_the_rate(name) and (hz := number(cell)) and None not in (values := list(map(number, below))):
+            return abs(float(np.median(np.array(values))) - hz) > hz / 2
+    return False
 
 
 def _settings_columns(rows: Sequence[Cells], used: set[int]) -> list[int]:

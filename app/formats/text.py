@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from io import StringIO
 from itertools import chain, islice, pairwise, zip_longest
+from statistics import mode
 from typing import TextIO
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.formats import serial_log
 from app.formats.cells import SEPARATORS, Kind, blocks_of, number, time_of_day
+from app.formats.columns import check_not_interleaved
 from app.formats.recording import Array, Recording
 from app.formats.table import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, Body, Layout, find_layout
 
@@ -25,7 +27,7 @@ _PLAIN_NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)
 """No thousands are grouped in it, since `399,512,498` is far more likely three columns."""
 _PRINTED = re.compile(
     r"^(?:\[?(?P<arrival>(?:[\d/-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?)(?: ->|\]) ?)?"
-    r"(?:(?:[A-Za-z]\w*[:=] ?)?(?:b?'|[(\[{<])?(?P<cells>[-+.\d][-+.,;\t\deE ]*?)(?:\\[rn]|[)\]}>'])*;? *$)?",
+    r"(?:(?P<tag>[A-Za-z]\w*[:=])? ?(?:b?'|[(\[{<])?(?P<cells>[-+.\d][-+.,;\t\deE ]*?)(?:\\[rn]|[)\]}>'])*;? *$)?",
     re.MULTILINE,
 )
 """Numbers within what a terminal or a program's `print` adds: `10:15:02.123 -> 1,2`, `ACC: 1,2` or `(1, 2)`."""
@@ -102,21 +104,29 @@ def _plain_rows(head: Sequence[str]) -> Callable[[str], str] | None:
     lines = [line for line in head if line.strip()]
     if len(lines) <= MOST_ROW_CHANNELS:
         return None
-    sample = lines[-25:-1]
+    sample = lines[-49:-1]
     printed = [match for line in sample if (match := _PRINTED.fullmatch(line)) and match["cells"]]
     if len(printed) <= len(sample) / 2:
         return None
     cells = [match["cells"] for match in printed]
     # A last semicolon is the separator itself, unless the commas are.
     if all(m[0].strip(" " if "." in m[0] and "," in m[0] else " ;") != m["cells"].strip(" ;") for m in printed):
-        separator = separator_of(cells)
-        return partial(_PRINTED.sub, lambda match: separator.join(filter(None, match.groups())) * bool(match["cells"]))
+        check_not_interleaved("column 1", tags := [match["tag"] or "" for match in printed])
+        separator = separator_of([_PRINTED.sub(r"\g<cells>", line) for line in lines[:-1]])
+        return partial(_PRINTED.sub, partial(_bare_row, mode(tags), separator))
     rows = [row for row in lines if re.fullmatch(r"-?\d+,\d+(, ?-?\d+,\d+)+", row)]
     if set(cells) <= set(rows) and any(re.search(r",0\d+$", row) for row in rows):  # No whole number is written `025`.
         above = lines[max(0, lines.index(rows[0]) - 1)]
         if 2 * above.count(",") + 1 == rows[0].count(",") or any(re.search(r"-0,", row) for row in rows):
             return partial(_COMMA_PAIR.sub, r"\1.\2")  # The comma is the decimal mark and the separator too.
     return None
+
+
+def _bare_row(tag: str, separator: str, line: re.Match[str]) -> str:
+    """A printed line's stamp and numbers. One with another tag than the samples', such as `RPM:`, is no row."""
+    if line["cells"] and (line["tag"] or "") == tag:
+        return separator.join(filter(None, line.group("arrival", "cells")))
+    return f"{line['tag'] or ''} {line['cells']}" if line["cells"] else ""
 
 
 def _comma_role(lines: Sequence[str]) -> str:

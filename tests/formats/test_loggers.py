@@ -54,6 +54,7 @@ SPEEDS = {
     "Drehzahl: 50 %": None,
     "RPM: 300~3000": None,
     "Trigger RPM: 600": None,
+    "Source,DE,RPM\nSamples,600,600": None,
     "Nmax: 3600 rpm": None,
     "Limiting speed: 12000 rpm": None,
     "Maximaldrehzahl: 3000": None,
@@ -121,10 +122,10 @@ def test_no_channel_is_lost_in_what_a_terminal_or_a_print_adds(line, hz):
 
 
 def test_a_terminal_s_stamp_leaves_the_header_and_the_title_readable():
-    lines = ["Unit: g", "DE,NDE", *PAIRS]
-    found = text(*(f"{at:%H:%M:%S.%f} -> {line}" for at, line in zip(CLOCK[:1] * 2 + CLOCK, lines, strict=True)))
+    lines = ["Unit: g", "RPM: 1480", "DE,NDE", *PAIRS]
+    found = text(*(f"{at:%H:%M:%S.%f} -> {line}" for at, line in zip(CLOCK[:1] * 3 + CLOCK, lines, strict=True)))
     assert_x_and_y(found, 1000)
-    assert [(channel.name, channel.unit) for channel in found.channels] == [("DE", "g"), ("NDE", "g")]
+    assert [(c.name, c.unit, c.rpm) for c in found.channels] == [("DE", "g", 1480), ("NDE", "g", 1480)]
 
 
 @pytest.mark.parametrize("separator", [",", ", "])
@@ -142,6 +143,7 @@ def test_titles_that_recur_tell_one_sensor_s_axes_from_another_s():
     "lines",
     [
         [f"{name},{pair}" for pair in PAIRS for name in ("ACC", "GYR")],
+        [f"{name}: {pair}" for pair in PAIRS for name in ("ACC", "GYR")],
         ["kind,x,y", *(f"{name},{pair}" for pair in PAIRS for name in ("acc", "acc", "gyro"))],
         ["device_id,x,y", *(f"{device},{pair}" for pair in PAIRS for device in (1, 2))],
         ["variable,x,y", *(f"{name},{pair}" for name in ("DE", "NDE") for pair in PAIRS)],
@@ -168,6 +170,12 @@ def test_numbers_over_or_under_the_samples_are_no_samples(before, after, hz):
     found = text(*before, *PAIRS, *after)
     assert_x_and_y(found, hz)
     assert found.notes
+
+
+def test_a_row_of_settings_is_told_from_rows_of_counts():
+    counts = (X * 1000).round()
+    found = text("Sample rate,RPM", "5120,1480", *(f"{count:.0f},{count:.0f}" for count in counts))
+    assert [(c.rate.hz, c.rpm, c.samples.size) for c in found.channels] == [(5120, 1480, counts.size)] * 2
 
 
 @pytest.mark.parametrize("as_workbook", [False, True])
