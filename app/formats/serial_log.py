@@ -5,7 +5,7 @@ A line's form is its text less its values. A log has few forms, so each is exami
 
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TextIO, TypeAlias
 
@@ -66,22 +66,18 @@ def read(stream: TextIO) -> Recording:
     numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
     form_of = np.fromiter(map(numbers.__getitem__, forms), np.intp, len(forms))
     widths = np.array([form.count(_BLANK) for form in numbers])[form_of]
-    first_value = widths.cumsum() - widths
+    ends = widths.cumsum()
     lines_of = dict(zip(numbers, np.split(form_of.argsort(kind="stable"), np.bincount(form_of).cumsum()), strict=False))
     records, regular = _records(lines_of)
     if len(regular) > MOST_CHANNELS:
         raise InvalidInputError(f"The log has over {MOST_CHANNELS} names. Give each channel one name.")
-    found: dict[_Field, list[Array]] = defaultdict(list)
-    for form, fields in records.items():
-        for position, field in enumerate(fields):
-            found[field].append(first_value[lines_of[form]] + position)
-    places = [np.sort(np.concatenate(found[field]), kind="stable") for field in regular]
-    line_of = np.repeat(np.arange(1, len(forms) + 1), widths)
-    columns = [
-        _column(name, unit, values[at], line_of[at])
-        for name, (_, unit), at in zip(without_repeats(name for name, _ in regular), regular, places, strict=True)
-    ]
-    longest = line_of[max(places, key=len)]
+    columns, longest = [], np.zeros(0, np.intp)
+    for name, field in zip(without_repeats(name for name, _ in regular), regular, strict=True):
+        from_end = {form: fields.index(field) - len(fields) for form, fields in records.items() if field in fields}
+        lines = _merged([lines_of[form] for form in from_end]) + 1
+        samples = values[_merged([ends[lines_of[form]] + offset for form, offset in from_end.items()])]
+        columns.append(_column(name, field[1], samples, lines))
+        longest = max(longest, lines, key=len)
     arrivals = np.concatenate([block.arrivals for block in blocks])[longest - 1]
     if np.isfinite(arrivals).all() and not any(names_time(column.name) for column in columns):
         columns.append(Channel("arrival", unwrapped(arrivals), unit="s"))
@@ -101,6 +97,11 @@ def read(stream: TextIO) -> Recording:
     return Recording("serial log", channels, notes)
 
 
+def _merged(runs: list[Array]) -> Array:
+    """Rising runs of indices as one."""
+    return runs[0] if len(runs) == 1 else np.sort(np.concatenate(runs), kind="stable")
+
+
 def _parsed(block: str) -> _Lines:
     text = "\n" + _COLOUR.sub("", block)  # A pattern that starts with a line end is found far faster than by ^.
     for mark in '"{}' + _BLANK:  # A line may be printed as JSON.
@@ -111,11 +112,12 @@ def _parsed(block: str) -> _Lines:
         arrivals[stamped], text = list(map(time_of_day, parts[1::2])), "\n".join(parts[::2])
     text = _LEADING_STAMP.sub(r"\nstamp:\1,", _ESP_PREFIX.sub(r"\nmillis:\1,", text))
     parts = _VALUE.split(text)
-    if "," in "".join(parts[1::2]):
+    try:
+        values = np.array(parts[1::2], float)
+    except ValueError:  # Decimal commas.
         parts = _VALUE.split(_LONE_COMMA.sub(r"\1 ", text))
-        parts[1::2] = [cell.replace(",", ".") for cell in parts[1::2]]
-    forms = _BLANK.join(parts[::2])[1:].split("\n")
-    return _Lines(list(map(sys.intern, forms)), arrivals, np.fromiter(map(float, parts[1::2]), float, len(parts) // 2))
+        values = np.array([cell.replace(",", ".") for cell in parts[1::2]], float)
+    return _Lines(list(map(sys.intern, _BLANK.join(parts[::2])[1:].split("\n"))), arrivals, values)
 
 
 def _grouped(forms: list[str]) -> list[str]:
