@@ -203,9 +203,12 @@ def _approach(approach: Any) -> str:
 
 
 def _diagnosis(point: Any) -> str | None:
-    """What its concerns are about, or else its last waveform's label."""
-    named = dict.fromkeys(filter(None, (each["fault"] or each["name"] for each in point["concerns"])))
-    return ", ".join(named) or (point["diagnosis"] or {}).get("label")
+    """The faults of its concerns, else what is wrong in its last waveform, else the values that are out of range."""
+    faults, values = (
+        ", ".join(dict.fromkeys(filter(None, (each[key] for each in point["concerns"])))) for key in ("fault", "name")
+    )
+    label = (point["diagnosis"] or {}).get("label")
+    return faults or (values if values and label in (None, "normal", "unknown") else label)
 
 
 def _plan_by(point: Any) -> str | None:

@@ -253,3 +253,19 @@ def test_a_route_is_sent_whole_or_not_at_all_unless_told_to_go_on(brinell, servi
     sent = brinell.json(*command, "--keep-going", code=Code.FAILED)
     assert [(each["id"], each["readings"]) for each in sent["items"]] == [("route-a", 2), ("route-b", 2)]
     assert len(sent["refused"]) == 2
+
+
+def test_a_first_version_that_should_not_be_used_says_why_and_how_to_go_on(brinell, service, recording, tmp_path):
+    for seed in range(2):
+        recording(f"swapped/inner_race/{seed}.npy", "outer_race", seed=seed)
+        recording(f"swapped/outer_race/{seed}.npy", "inner_race", seed=seed)
+    brinell("upload", tmp_path / "swapped", *SIGNAL)
+    trained = brinell("train", "muddled", "--target", "swapped").stdout
+    assert trained.count("Do not use this model.") == 1
+    assert "Version 1 of muddled is NOT active." in trained
+    service.call("PUT", "/v1/assets/waiting", {})
+    refusal = brinell("models", "use", "muddled", "waiting", code=Code.FAILED).stderr
+    assert "The labels look swapped" in refusal
+    assert "Keep to the model 'default', train again on more data, or promote" in refusal
+    brinell(*re.search(r"`brinell (models promote .*)`", trained)[1].split())
+    assert "waiting is diagnosed by muddled" in brinell("models", "use", "muddled", "waiting").stdout
