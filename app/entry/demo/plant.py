@@ -127,7 +127,7 @@ POINTS = (
     FAN,
     Point("cooling-fan-nde", "Cooling fan", "fan-nde", "6205", 6),
     Point("compressor-de", "Compressor", "compressor-de", "6306", 7, 240, wear=_SPALL),
-    # The same spall, as it is heard through the casing.
+    # The same spall, as it shows through the casing.
     Point("compressor-nde", "Compressor", "compressor-nde", "6306", 8, 240, wear=replace(_SPALL, began=-75, worst=0.9)),
     Point("conveyor-motor", "Conveyor", "motor-de", "6206", 9, cable_cut_at=-6),
     Point("standby-pump-de", "Standby pump", "pump-de", "6205", 10, stopped_at=-30),

@@ -200,6 +200,7 @@ def test_a_key_that_may_only_read_is_offered_no_changes(api):
     Point(api, machine="Pump").alarmed()
     key = keys.create(api.runtime, "viewer", ["read"])
     Page(api, "/notifications", 403, authorization=f"Bearer {key}")
+    assert api.http.post("/webhooks", json={}, headers={"authorization": f"Bearer {key}"}).status_code == 403
     for path in LIVE:
         sent = Page(api, path, authorization=f"Bearer {key}").values("data-send")
         assert [request for request in sent if not request.startswith("GET ")] == ["DELETE /v1/session"]
