@@ -2,7 +2,6 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from anyio import to_thread
 from fastapi import Form, Request, Response
 from pydantic import Field
 
@@ -19,6 +18,7 @@ from app.files.uploads import FileForm, uploaded_channels
 from app.machines.times import Time
 from app.models.serving import Serving
 from app.platform.http.bodies import whole_body
+from app.platform.http.load import Load
 from app.platform.http.routing import CurrentRuntime, Policy, Router, json_response, runtime_of
 from app.platform.inputs import check_size, float32_rows
 from app.platform.names import Name
@@ -89,7 +89,9 @@ async def answer(runtime: Runtime, question: Question, acquisition: Acquisition)
     served = await runtime.part(Serving).aget(question.model, question.version)
     one = partial(service.diagnose, served, evidence=question.evidence, with_spectra=question.spectra)
     work = partial(in_segments, one, acquisition)
-    return work() if _is_quick(acquisition) and runtime.part(Serving).warm.is_set() else await to_thread.run_sync(work)
+    if _is_quick(acquisition) and runtime.part(Serving).warm.is_set():
+        return work()
+    return await runtime.part(Load).analyse(work, acquisition.length * len(acquisition.channels))
 
 
 def _is_quick(acquisition: Acquisition) -> bool:
@@ -105,6 +107,6 @@ async def _answer_batch(runtime: Runtime, choice: ModelChoice, windows: Float32 
         await runtime.part(Serving).aget(choice.model, choice.version),
         await awith_own_bearing(runtime, choice),
     )
-    return await to_thread.run_sync(
-        lambda: json_response(in_blocks(partial(service.diagnose_batch, served, fields), windows))
+    return await runtime.part(Load).analyse(
+        lambda: json_response(in_blocks(partial(service.diagnose_batch, served, fields), windows)), windows.size
     )

@@ -19,6 +19,7 @@ from app.machines.state import missing
 from app.machines.status import BaselineSpan, Event, EventChange, Status
 from app.machines.times import Time
 from app.platform.http.bodies import whole_body
+from app.platform.http.load import Load
 from app.platform.http.routing import Actor, CurrentRuntime, Policy, Router, ignored_parameters, runtime_of
 from app.platform.inputs import check_size, float32_rows
 from app.platform.names import Name, RowId
@@ -125,7 +126,8 @@ async def _receive(request: Request, asset_id: str, delivery: Delivery) -> Respo
     if not asset_id.isprintable():  # A direct route's path is unchecked, and PostgreSQL cannot be asked for a NUL.
         raise missing(asset_id)
     submit = partial(intake.submit, runtime, asset_id, delivery)
-    stored = await asyncio.wrap_future(submit() if intake.is_brief(delivery) else await to_thread.run_sync(submit))
+    queued = submit() if intake.is_brief(delivery) else await runtime.part(Load).analyse(submit, delivery.size)
+    stored = await asyncio.wrap_future(queued)
     status = await to_thread.run_sync(intake.conclude, runtime, stored) if stored.owed else stored.status
     answer = receipt(status, [*delivery.ignored, *ignored_parameters(request)])
     return Response(answer.model_dump_json(), media_type="application/json")

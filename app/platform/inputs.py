@@ -3,9 +3,9 @@
 import codecs
 import math
 import struct
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -122,17 +122,30 @@ def parse_json(body: bytes | bytearray) -> Any:
         raise InvalidInputError(detail) from None
 
 
+def commas_in(text: bytes | bytearray) -> int:
+    """One fewer than the values that some JSON can hold."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(",")))
+
+
+def _rare_marks_in(text: bytes | bytearray, marks: Iterable[bytes]) -> int:
+    """`replace` leaps from one to the next, where `count` would read every byte and NumPy would hand the GIL over."""
+    return sum(len(text) - len(text.replace(mark, b"")) for mark in marks)
+
+
+_STRUCTURE: list[tuple[Callable[[bytes | bytearray], int], int]] = [
+    (partial(_rare_marks_in, marks=(b"[", b"{")), _MOST_CONTAINERS),
+    (partial(_rare_marks_in, marks=(b'"',)), 2 * _MOST_STRINGS),
+    (commas_in, _MOST_VALUES),
+]
+
+
 def _check_structure(body: bytes | bytearray) -> None:
     """Bound the memory that parsing takes, which depends on the number of values and not on their length."""
-
-    def exceeds(marks: bytes, most: int) -> bool:
-        if len(body) <= most:
-            return False
-        characters = np.frombuffer(body, np.uint8)
-        parts = (characters[start : start + _COUNTED_BYTES] for start in range(0, len(body), _COUNTED_BYTES))
-        return sum(int(np.count_nonzero(part == mark)) for part in parts for mark in marks) > most
-
-    if exceeds(b"[{", _MOST_CONTAINERS) or exceeds(b",", _MOST_VALUES) or exceeds(b'"', 2 * _MOST_STRINGS):
+    starts = range(0, len(body), _COUNTED_BYTES)
+    if any(
+        len(body) > most and sum(count(body[start : start + _COUNTED_BYTES]) for start in starts) > most
+        for count, most in _STRUCTURE
+    ):
         raise TooLargeError(
             f"A JSON body holds at most {_MOST_VALUES:,} values and {_MOST_STRINGS:,} strings, in "
             f"{_MOST_CONTAINERS:,} lists and objects. Send it in parts, as float32 or as a file."
@@ -145,10 +158,10 @@ def _as_array(samples: object, check_list: core_schema.ValidatorFunctionWrapHand
     if not isinstance(samples, list):
         return np.array(check_list(samples))
     try:  # Three times as fast as `np.array` or `np.fromiter`, which would also take "1.5" and null.
-        array = np.frombuffer(struct.Struct(f"{len(samples)}d").pack(*samples)).copy()
+        array = np.frombuffer(bytearray(struct.Struct(f"{len(samples)}d").pack(*samples)))
     except struct.error:
         raise _first_non_number(samples) from None
-    if bool in map(type, map(samples.__getitem__, np.flatnonzero((array == 0) | (array == 1)))):
+    if bool in map(type, map(samples.__getitem__, (array == array.astype(bool)).nonzero()[0].tolist())):
         raise _first_non_number(samples)
     return array
 

@@ -66,6 +66,7 @@ def mqtt() -> None:
     ):
         for samples, count in ((SAMPLES, 960), (RATE, 320)):  # Mosquitto drops what is queued beyond 1,000.
             senders = [Sender(api, f"asset-{samples}-{number}", samples) for number in range(ASSETS)]
+            _published_per_second(broker, senders, ASSETS)  # The bridge loads its kernels.
             ours, theirs = _published_per_second(broker, senders, count), _plain_per_second(samples)
             row(samples, round(ours), round(theirs), ratio(ours / theirs))
             for sender in senders:

@@ -35,6 +35,18 @@ def test_batches_give_the_same_result_as_readings_sent_one_by_one(api):
     assert single.outcome() == binary.outcome() == listed.outcome()
 
 
+def test_long_readings_that_are_measured_on_all_cores_keep_their_order_and_their_place_in_a_refusal(api):
+    single, binary = Point(api, "single"), Point(api, "binary")
+    rows = np.array([single.machine.record(1, {"outer_race": seed}, seed=seed).samples for seed in range(1, 7)])
+    for number, samples in enumerate(rows):
+        single.post(number, samples)
+    binary.send(rows)
+    assert single.outcome() == binary.outcome()
+    rows[[2, 3], 7] = np.nan
+    with pytest.raises(RuntimeError, match="Sample 7 of window 2 "):
+        binary.send(rows)
+
+
 def test_a_file_is_the_same_reading_as_its_samples(api):
     as_file, as_json = Point(api, "file"), Point(api, "json")
     (samples,) = as_file.record(1)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 import structlog
 from paho.mqtt.client import MQTTMessageInfo
 
+from app.core.parallel import on_all_cores
 from app.entry.mqtt.link import Arrival, Link
 from app.errors import BrinellError, NotFoundError, TooLargeError, UnavailableError
 from app.ingest import intake
@@ -33,6 +34,8 @@ _POLL_S = 0.25
 _RETRY_S = 2
 _CONFIRM_S = 5
 _EVENTS_AT_ONCE = 100
+_BYTES_PER_SAMPLE = 12
+"""Of a float32 as JSON."""
 
 _log = structlog.get_logger()
 
@@ -70,7 +73,9 @@ class Bridge:
             for arrival in arrivals:
                 if turn.setdefault(arrival.asset, arrival) is not arrival:
                     break
-            for arrival, outcome, ignored in [(arrival, *self._submit(arrival)) for arrival in turn.values()]:
+            taken = list(turn.values())
+            samples = max(len(arrival.payload) for arrival in taken) // _BYTES_PER_SAMPLE
+            for arrival, (outcome, ignored) in zip(taken, on_all_cores(self._submit, taken, samples), strict=True):
                 self._answer(arrival, outcome, ignored)
                 self._link.acknowledge(arrivals.pop(0))
 

@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -52,6 +53,8 @@ class Link:
         client.reconnect_delay_set(1, 10)
         client.on_connect, client.on_subscribe, client.on_message = self._connected, self._subscribed, self._arrived
         client.on_connect_fail = lambda *_: _log.error("broker out of reach", host=url.hostname)
+        # An acknowledgement is four bytes, and the broker sends no more until it has them.
+        client.on_socket_open = lambda _client, _data, opened: opened.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
         client.connect_async(url.hostname or "localhost", url.port or (8883 if url.scheme == "mqtts" else 1883), 30)
 
     @contextmanager

@@ -2,34 +2,49 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
-import numpy as np
+from anyio import CapacityLimiter, to_thread
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
 
+from app.core.parallel import CORES
 from app.platform.http.bodies import is_binary
 from app.platform.http.memory import BYTES_PER_SAMPLE, Budget, Reservation, reservation
 from app.platform.http.routing import Policy
+from app.platform.inputs import commas_in
 from app.platform.runtime import Runtime
 
 STALLED_S = 30
 """A sender that is silent for this long in mid-body has lost its link. Its place is taken back when one is needed."""
 _BODIES_AT_ONCE = 4
 """Bodies in memory may add up to this many of the largest."""
+_SHORT_WORK = 2**18
+"""In samples: ten seconds of one channel at 25.6 kHz."""
 
 _DEFAULT_POLICY = Policy()
+_Result = TypeVar("_Result")
 
 BUSY = "The service has as much work as it can take. Send the request again shortly, or send fewer at once."
 
 
 class Load:
-    """The requests under way in one process, the bytes of body that it can still hold, and its memory for work."""
+    """The requests under way in one process, the bytes of body that it can still hold, and its means for work."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._most_requests = runtime.settings.max_concurrent_requests
         self.spare_bytes = _BODIES_AT_ONCE * runtime.settings.max_body_bytes
         self.budget = Budget(runtime.settings.max_work_bytes)
         self.admitted: set[Admission] = set()
+        self._turns = CapacityLimiter(CORES + 1)
+
+    async def analyse(self, work: Callable[[], _Result], samples: int) -> _Result:
+        """`work()`, in a thread. Short work takes turns, since more threads would only contend for the GIL.
+
+        Long work is bounded by its memory, and takes no turn, so that it keeps no short work waiting.
+        """
+        return await to_thread.run_sync(work, limiter=self._turns if samples <= _SHORT_WORK else None)
 
     def is_full(self) -> bool:
         full = len(self.admitted) >= self._most_requests
@@ -102,9 +117,7 @@ class Admission:
 
     def _samples_in(self, part: bytes) -> int:
         """The most that this part of the body can hold: float32 samples, or values of JSON."""
-        if is_binary(self._scope):
-            return len(part) // 4
-        return int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord(",")))
+        return len(part) // 4 if is_binary(self._scope) else commas_in(part)
 
     def _hold(self, size: int) -> None:
         if size > self._load.spare_bytes:

@@ -1,9 +1,12 @@
 import asyncio
+import threading
 
 import httpx
 import pytest
 
+from app.core.parallel import CORES
 from app.platform.http import load
+from benchmarks.harness import wait_for
 from tests.support.in_process import refusal
 
 
@@ -56,3 +59,25 @@ def test_senders_that_went_silent_lose_their_places(start_api, monkeypatch):
 
     answer, statuses = while_bodies_hang(api, 2, b"{", probe)
     assert (answer.status_code, statuses) == (200, [408, 408])
+
+
+def test_short_analyses_take_turns_and_long_ones_take_none(api):
+    analyse, release, running = api.runtime.part(load.Load).analyse, threading.Event(), []
+
+    def held():
+        running.append(None)
+        release.wait(30)
+
+    async def run():
+        long = [asyncio.create_task(analyse(held, 10**6)) for _ in range(CORES + 1)]
+        await asyncio.to_thread(wait_for, lambda: len(running) == CORES + 1, "long work", 30)
+        short = [asyncio.create_task(analyse(held, 25_600)) for _ in range(3 * CORES)]
+        await asyncio.to_thread(wait_for, lambda: len(running) >= 2 * (CORES + 1), "short work", 30)
+        await analyse(list, 10**6)
+        at_once = len(running)
+        release.set()
+        await asyncio.gather(*long, *short)
+        return at_once
+
+    assert api.http.portal.call(run) == 2 * (CORES + 1)
+    assert len(running) == 4 * CORES + 1
