@@ -9,8 +9,9 @@ import numpy as np
 
 from app.core import indicators
 from app.core.analysis import Analysis
-from app.core.arrays import Float32, Float64
+from app.core.arrays import Float32, Float64, Indices
 from app.core.bearings import FAULTS, NORMAL
+from app.core.compiled import brief_kernel
 from app.core.faults import bearing, levels, machine
 from app.core.faults.findings import BEARING, BEARING_FAULTS, UNBALANCE, Finding, worst
 from app.core.faults.groups import GROUPS, TO_CONFIRM
@@ -201,8 +202,16 @@ def probabilities_by(branch: Branch, rows: Float32) -> Float64:
     `normal` has what the faults' scores leave, so that a signal unlike any in training is given no fault.
     """
     scored = branch.score(rows[:, None])
-    scored.scores[..., 0] = 1 - scored.scores[..., 1:].sum(axis=2)
+    _leave_rest_to_first(scored.scores)
     return branch.probabilities(scored)
+
+
+@brief_kernel
+def _leave_rest_to_first(scores: Float32) -> None:
+    for classifier, row in np.ndindex(*scores.shape[:2]):
+        scores[classifier, row, 0] = 1
+        for label in range(1, scores.shape[2]):
+            scores[classifier, row, 0] -= scores[classifier, row, label]
 
 
 def _machine(branch: Branch, analysis: Analysis) -> _Weighed:
@@ -210,7 +219,7 @@ def _machine(branch: Branch, analysis: Analysis) -> _Weighed:
     view = branch.view
     assert isinstance(view, MachineView)
     windows = probabilities_by(branch, view.features(analysis)[0])
-    probabilities, modes = windows.sum(axis=1) / windows.shape[1], GROUPS[view.group]
+    probabilities, modes = windows.mean(axis=1) if windows.shape[1] > 1 else windows[:, 0], GROUPS[view.group]
     sound, *each = probabilities[-1].tolist()
     if sound >= 0.5 or (analysis.signal.unit is None and levels.is_tone(analysis)):  # It has no noise to be judged by.
         return _Weighed(None, view.classes, probabilities)
@@ -273,13 +282,20 @@ def _scaled(probabilities: Float64, factors: Float64) -> Float64:
 
 def _first_damaged(every: list[_Weighed]) -> Float64:
     """(classifiers + 1, `DETECTED`): the class of the first of them that is a fault, or `normal` if none is."""
-    together = []
-    for opinions in zip(*(one.probabilities.tolist() for one in every), strict=True):
-        overall, sound = dict.fromkeys(DETECTED, 0.0), 1.0
-        for one, opinion in zip(every, opinions, strict=True):
-            for label, probability in zip(one.classes, opinion, strict=True):
-                overall[label] += sound * probability
-            sound *= opinion[0]
-        overall[NORMAL] = sound
-        together.append(list(overall.values()))
-    return np.array(together)
+    columns = np.array([DETECTED.index(label) for one in every for label in one.classes])
+    return _in_turn(np.concatenate([one.probabilities for one in every], axis=1), columns, len(DETECTED))
+
+
+@brief_kernel
+def _in_turn(opinions: Float64, labels: Indices, classes: int) -> Float64:
+    """`opinions` has the probabilities of each candidate after those of the last, and `labels` the class of each."""
+    together = np.zeros((len(opinions), classes))
+    for row in range(len(opinions)):
+        sound = sound_before = 1.0
+        for column, label in enumerate(labels):
+            if label:
+                together[row, label] += sound_before * opinions[row, column]
+            else:  # A candidate begins with `normal`.
+                sound_before, sound = sound, sound * opinions[row, column]
+        together[row, 0] = sound
+    return together

@@ -230,7 +230,7 @@ class Tones:
         return found
 
 
-@kernel
+@brief_kernel
 def tone_at(curves: Curves, order: float) -> tuple[float, float]:
     """Its RMS in g without the noise, and its prominence. A peak under `NOISE_PEAK` counts in part."""
     power, floor, place = curves.power, curves.floor, abs(order) * curves.points_per_order
@@ -255,7 +255,7 @@ def peak_at(curves: Curves, order: float) -> float:
     return float(power[at] / curves.floor[at]) if power[at] > 2 * beside else 0.0
 
 
-@kernel
+@brief_kernel
 def impacts_at(curves: Curves, order: float) -> float:
     """The strength of the first harmonics of this order in the envelope.
 

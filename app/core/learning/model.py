@@ -117,8 +117,8 @@ class Model:
 
     def refusal(self, signal: Signal) -> str | None:
         """Why no branch can read `signal` and what to send instead, or None if one can."""
-        refusals = [branch.view.refusal(signal) for branch in self.branches]
-        return refusals[0] if all(refusals) else None
+        first = self.branches[0].view.refusal(signal)
+        return first if first and all(branch.view.refusal(signal) for branch in self.branches[1:]) else None
 
     def classify(self, analysis: Analysis) -> Classification:
         """Of one recording or a batch, by the branches that can read it. Raises the `refusal` if none can."""

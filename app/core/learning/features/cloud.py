@@ -114,30 +114,27 @@ def _fill_clouds(windows: Float32, depth: int, mirror: bool, order: Indices, clo
                 _split(current, spare[:half], spare[half:total])
                 current, spare = spare, current
             first, lead = (1 << level) - 1, _REACH * ((1 << (depth - level)) - 1)
+            size, count = total >> level, length >> level
+            for node in range(1 << level):  # All means first, so that no sum waits for the one before it.
+                clouds[row, 0, order[first + node]] = _mean(current, node * size + lead, count)
             for node in range(1 << level):
-                mean, entropy, hyper_entropy = _cloud(current, node * (total >> level) + lead, length >> level)
                 place = order[first + node]
-                clouds[row, 0, place], clouds[row, 1, place], clouds[row, 2, place] = mean, entropy, hyper_entropy
+                entropies = _entropies(current, node * size + lead, count, clouds[row, 0, place])
+                clouds[row, 1, place], clouds[row, 2, place] = entropies
             clouds[row, 0, first] += offset * np.sqrt(1 << level)
 
 
 @kernel
 def _extend(window: Float32, extended: Float32, margin: int, mirror: bool) -> float:
     """Copy `window` less its mean, which would drown He in single precision, with both margins. Gives the mean."""
-    length, total = len(window), np.float32(0)
+    length = len(window)
+    mean = _mean(window, 0, length)
     for index in range(length):
-        total += window[index]
-    mean = total / np.float32(length)
-    before, middle, after = extended[:margin], extended[margin:], extended[margin + length :]
-    for index in range(length):
-        middle[index] = window[index] - mean
-    head, tail = (middle[:margin], middle[length - margin : length])
-    if mirror:
-        for index in range(margin):
-            before[index], after[index] = head[np.uintp(margin - 1 - index)], tail[np.uintp(margin - 1 - index)]
-    else:
-        for index in range(margin):
-            before[index], after[index] = tail[index], head[index]
+        extended[np.uintp(margin + index)] = window[index] - mean
+    for index in range(margin):
+        before, after = (margin - 1 - index, length - 1 - index) if mirror else (length - margin + index, index)
+        extended[index] = window[np.uintp(before)] - mean
+        extended[np.uintp(margin + length + index)] = window[np.uintp(after)] - mean
     return float(mean)
 
 
@@ -152,16 +149,21 @@ def _split(parent: Float32, low: Float32, high: Float32) -> None:
 
 
 @kernel
-def _cloud(values: Float32, start: int, count: int) -> tuple[np.float32, np.float32, np.float32]:
-    """The backward cloud generator, Eq. 5-7."""
-    share = np.float32(1) / np.float32(count)
-    total = spread = power = np.float32(0)
+def _mean(values: Float32, start: int, count: int) -> np.float32:
+    total = np.float32(0)
     for index in range(count):
         total += values[np.uintp(start + index)]
-    mean = total * share
+    return total / np.float32(count)
+
+
+@kernel
+def _entropies(values: Float32, start: int, count: int, mean: np.float32) -> tuple[np.float32, np.float32]:
+    """En and He, by the backward cloud generator (Eq. 6-7)."""
+    share = np.float32(1) / np.float32(count)
+    spread = power = np.float32(0)
     for index in range(count):
         deviation = values[np.uintp(start + index)] - mean
         spread += abs(deviation)
         power += deviation * deviation
     entropy = np.float32(np.sqrt(np.pi / 2)) * spread * share
-    return mean, entropy, np.sqrt(abs(power * share - entropy * entropy))
+    return entropy, np.sqrt(abs(power * share - entropy * entropy))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import scipy.fftpack
+from scipy import fft
 
-from app.core.arrays import Float32, Float64
+from app.core.arrays import Complex64, Float32, Float64
 from app.core.compiled import kernel
 from app.core.learning.features.cloud import DEPTH, NODES, cloud_features, node_bands
 from app.core.learning.features.framing import FramedView
@@ -48,10 +48,9 @@ class SpectrumView(FramedView):
         return np.vstack([nodes[:1], narrow, nodes[1:-1], nodes]) * (self.framing.sample_rate_hz / 2)
 
     def measure(self, windows: Float32) -> Float32:
-        standard, tapered, sizes = _standardised(windows)
+        standard, spectra, sizes = _standardised(windows)
         clouds = cloud_features(standard, DEPTH, mirror=True)
-        spectra = scipy.fftpack.rfft(tapered, overwrite_x=True)  # scipy.fft's dispatch costs more than the transform.
-        features = _ratios(spectra, clouds, sizes, self.narrow_bands, self.level)
+        features = _ratios(spectra, windows.shape[1], clouds, sizes, self.narrow_bands, self.level)
         logarithmic = features[:, :-_NODES]
         np.log(logarithmic, out=logarithmic)
         return features
@@ -63,8 +62,8 @@ class SpectrumView(FramedView):
 
 
 @kernel
-def _standardised(windows: Float32) -> tuple[Float32, Float32, Float32]:
-    """The windows about their means and at a size that cannot overflow; the same, tapered; and the sizes they had."""
+def _standardised(windows: Float32) -> tuple[Float32, Complex64, Float32]:
+    """The windows about their means and at a size that cannot overflow, their tapered spectra, and their sizes."""
     count, length = windows.shape
     standard, tapered, sizes = np.empty_like(windows), np.empty_like(windows), np.empty(count, np.float32)
     edge = length // _TAPERED_PART
@@ -84,24 +83,23 @@ def _standardised(windows: Float32) -> tuple[Float32, Float32, Float32]:
         for index in range(length):
             standard[row, index] = (windows[row, index] - mean) * gain
             tapered[row, index] = standard[row, index] * taper[index]
-    return standard, tapered, sizes
+    return standard, fft.rfft(tapered), sizes
 
 
 @kernel
-def _ratios(spectra: Float32, clouds: Float32, sizes: Float32, bands: int, level: bool) -> Float32:
-    """The features before their logarithms are taken. `spectra` holds real and imaginary parts in turn."""
-    length = spectra.shape[1]
+def _ratios(spectra: Complex64, length: int, clouds: Float32, sizes: Float32, bands: int, level: bool) -> Float32:
+    """The features before their logarithms are taken. `spectra` are of windows of `length` samples."""
     features = np.empty((len(spectra), 1 + bands + 2 * _NODES - 2), np.float32)
     edges = np.empty(bands + 1, np.uintp)
     for band in range(bands + 1):
-        edges[band] = 1 + 2 * (band * (length // 2) * 7 // (8 * bands))
+        edges[band] = 1 + band * (length // 2) * 7 // (8 * bands)
     for row in range(len(spectra)):
         powers, total = features[row, 1 : bands + 1], np.float32(0)
         for band in range(bands):
             power = np.float32(0)
             for line in range(edges[band], edges[band + 1]):
-                power += spectra[row, line] ** 2
-            powers[band] = power / np.float32((edges[band + 1] - edges[band]) * length / 2)
+                power += spectra[row, line].real ** 2 + spectra[row, line].imag ** 2
+            powers[band] = power / np.float32((edges[band + 1] - edges[band]) * length)
             total += powers[band]
         mean = total / np.float32(bands) + np.float32(1e-12)
         for band in range(bands):
