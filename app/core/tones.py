@@ -107,7 +107,7 @@ class Tones:
         return [to_mm_s * size / order for size, order in zip(self.measured(orders)[0], orders, strict=True)]
 
     def velocity(self, order: float) -> float:
-        return self.velocities([order])[0]
+        return MM_S_AT_1_HZ / self.hz * tone_at(self.curves, order)[0] / order
 
     def envelope_heights(self, orders: Sequence[float]) -> list[float]:
         """The power over the floor at these orders, in whichever envelope shows each best."""

@@ -46,7 +46,7 @@ def median_of(values: Float32, stride: int) -> float:
     return (ranked(taken, (len(taken) - 1) // 2) + ranked(taken, len(taken) // 2)) / 2
 
 
-@kernel
+@brief_kernel
 def share_of_tallest(values: Float32, count: int) -> float:
     """The sum of the `count` tallest of some values, none negative, over that of all. 0 if that is."""
     tallest, total = np.zeros(count), 0.0  # In rising order.

@@ -205,7 +205,7 @@ def _dividing(mesh: float, twice_line: Float64, points_per_order: float) -> Floa
     return shafts[:count]
 
 
-@kernel
+@brief_kernel
 def _modulating(curves: Curves, mesh: float, shafts: Float64) -> float:
     """The shaft whose sidebands are strongest. The first pairs count most, or half the spacing would tie."""
     best, strongest = shafts[0], 0.0

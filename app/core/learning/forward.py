@@ -9,17 +9,41 @@ import math
 import numpy as np
 
 from app.core.arrays import Float32, Indices
-from app.core.compiled import kernel
+from app.core.compiled import brief_kernel, kernel
 
 _LARGEST_EXPONENT = np.float32(32)
 """Within it, single precision neither overflows nor falls to subnormal numbers, which are slow."""
 _POWER_OF_TWO = tuple(np.float32(math.log(2) ** degree / math.factorial(degree)) for degree in range(6, -1, -1))
 """The Taylor series of 2 ** x, highest term first. It is right to single precision from -1/2 to 1/2."""
+_BRIEF = 50_000
+"""Rows times weights. A smaller pass takes less time than handing the GIL over."""
+
+
+def sigmoid_network(rows: Float32, weights: Float32, output: Float32) -> Float32:
+    """(rows, outputs). `weights` is (features + 1, nodes) with the biases last, and `output` is (outputs, nodes)."""
+    return (_brief_network if len(rows) * weights.size < _BRIEF else _network)(rows, weights, output)
+
+
+def rbf_sum(rows: Float32, points: Float32, spans: Indices, factors: Float32, output: Float32) -> Float32:
+    """(rows, outputs). `points` is (features, points), and `output` is (scales, outputs, points).
+
+    Each scale has a start and a stop in `spans`, the columns that it reads, and a factor on their squared distance.
+    """
+    return (_brief_rbf if len(rows) * points.size < _BRIEF else _rbf)(rows, points, spans, factors, output)
+
+
+@brief_kernel
+def _brief_network(rows: Float32, weights: Float32, output: Float32) -> Float32:
+    return _network(rows, weights, output)
+
+
+@brief_kernel
+def _brief_rbf(rows: Float32, points: Float32, spans: Indices, factors: Float32, output: Float32) -> Float32:
+    return _rbf(rows, points, spans, factors, output)
 
 
 @kernel
-def sigmoid_network(rows: Float32, weights: Float32, output: Float32) -> Float32:
-    """(rows, outputs). `weights` is (features + 1, nodes) with the biases last, and `output` is (outputs, nodes)."""
+def _network(rows: Float32, weights: Float32, output: Float32) -> Float32:
     if rows.shape[1] != len(weights) - 1 or weights.shape[1] != output.shape[1]:
         raise ValueError("the shapes of a network do not agree")
     scores, hidden = np.zeros((len(rows), len(output)), np.float32), np.empty(weights.shape[1], np.float32)
@@ -37,11 +61,7 @@ def sigmoid_network(rows: Float32, weights: Float32, output: Float32) -> Float32
 
 
 @kernel
-def rbf_sum(rows: Float32, points: Float32, spans: Indices, factors: Float32, output: Float32) -> Float32:
-    """(rows, outputs). `points` is (features, points), and `output` is (scales, outputs, points).
-
-    Each scale has a start and a stop in `spans`, the columns that it reads, and a factor on their squared distance.
-    """
+def _rbf(rows: Float32, points: Float32, spans: Indices, factors: Float32, output: Float32) -> Float32:
     if rows.shape[1] != len(points):
         raise ValueError("the rows and the points have different features")
     scores = np.zeros((len(rows), output.shape[1]), np.float32)

@@ -23,8 +23,7 @@ class Scaling:
 
     def __call__(self, features: Float32) -> Float32:
         centre, matrix = self._single
-        scaled: Float32 = (features - centre).dot(matrix)
-        return scaled
+        return np.asarray((features - centre) @ matrix)  # Unlike `dot`, it keeps the GIL for a few rows.
 
     def of(self, domain: Domain) -> Domain:
         return replace(domain, features=(domain.features - self.centre) @ self.matrix)

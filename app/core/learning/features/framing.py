@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.analysis import Analysis
 from app.core.arrays import Float32
-from app.core.compiled import kernel
+from app.core.compiled import brief_kernel
 from app.core.signal import Example, Signal
 from app.errors import InvalidInputError
 
@@ -142,7 +142,7 @@ def resampled(windows: Float32, length: int) -> Float32:
     return np.ascontiguousarray(scipy.fft.idct(spectrum, n=length, norm="forward"), np.float32)
 
 
-@kernel
+@brief_kernel
 def constant_rows(rows: Float32) -> list[int]:
     """The rows that hold one value, but for a glitch or a step, as a dead channel does."""
     constant = []
