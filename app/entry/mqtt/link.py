@@ -53,8 +53,7 @@ class Link:
         client.reconnect_delay_set(1, 10)
         client.on_connect, client.on_subscribe, client.on_message = self._connected, self._subscribed, self._arrived
         client.on_connect_fail = lambda *_: _log.error("broker out of reach", host=url.hostname)
-        # An acknowledgement is four bytes, and the broker sends no more until it has them.
-        client.on_socket_open = lambda _client, _data, opened: opened.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+        client.on_socket_open = _send_at_once
         client.connect_async(url.hostname or "localhost", url.port or (8883 if url.scheme == "mqtts" else 1883), 30)
 
     @contextmanager
@@ -108,3 +107,8 @@ class Link:
     def _arrived(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         asset = unquote(message.topic.removesuffix("/readings").rpartition("/")[2])
         self._arrivals.put(Arrival(asset, bytes(message.payload), message.mid, message.qos, self.connections))
+
+
+def _send_at_once(_client: Client, _data: object, opened: Any) -> None:
+    """An acknowledgement is four bytes, and the broker sends no more until it has them."""
+    opened.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
