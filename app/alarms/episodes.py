@@ -233,6 +233,7 @@ class _Point:
         for concern in (one for key, one in reported.items() if key not in present and one.fault in MODES):
             symptoms = [row for row in present.values() if _raises_its_zone(self._asset, concern, row)]
             symptoms += [rise] if rise else []
+            symptoms += self._zones_raised_by(concern)
             alarm = next((row for row in symptoms if not (row.fault or row.closed_at)), None)
             if alarm and not any(self._belongs(one, concern) for one in _of_machine(self._connection, self._asset)):
                 account = self._account(concern)
@@ -244,6 +245,16 @@ class _Point:
                 else:
                     records.announce(self._connection, alarm.id, "alarm.diagnosed")
                 return
+
+    def _zones_raised_by(self, concern: Concern) -> list[_Row]:
+        """The machine's alarms of an ISO zone that a point still shows, and that this fault explains."""
+        return [
+            alarm
+            for alarm in _of_machine(self._connection, self._asset)
+            if alarm.kind == "limit"
+            and _raises_its_zone(state.look_up(self._connection, alarm.asset_id), concern, alarm)
+            and not records.cleared_at(_points(self._connection, alarm.id))
+        ]
 
     def show(self, concern: Concern, entry: _Row | None) -> None:
         """`entry` is the alarm under which the point last reported this concern."""

@@ -168,6 +168,26 @@ def test_points_that_hear_only_the_zone_share_the_alarm_of_the_fault_that_raises
     assert train.events() == [("raised", 1)]
 
 
+@pytest.mark.parametrize("own", [[], [ZONE]], ids=["alone", "with its zone"])
+def test_a_fault_takes_over_the_alarm_of_the_zone_at_another_point(train, own):
+    train.report("nde", ZONE._replace(strength=20))
+    train.report("pump", *own, other("unbalance", 8))
+    train.report("nde", ZONE._replace(strength=25))
+    (alarm,) = train.alarms()
+    assert (alarm["kind"], alarm["fault"], alarm["asset_id"]) == ("machine", "unbalance", "pump")
+    assert [(one["asset_id"], one["cleared_at"]) for one in alarm["points"]] == [("pump", None), ("nde", None)]
+
+
+def test_a_fault_leaves_alone_a_zone_that_has_cleared_and_a_users_limit(train):
+    train.api.call("PUT", "/v1/assets/de-h", {"machine": "Train", "limits": {"velocity_rms_mm_s": {"warning": 2}}})
+    train.report("nde", ZONE)
+    train.report("nde")
+    train.report("pump", other("unbalance", 8))
+    train.report("de-h", ZONE)
+    train.report("pump", other("unbalance", 8), other("belt", 8))
+    assert train.alarms("fault") == [(None,), ("unbalance",), ("belt",)]
+
+
 def test_a_velocity_limit_that_the_user_set_keeps_its_alarm(train):
     train.api.call("PUT", "/v1/assets/pump", {"machine": "Train", "limits": {"velocity_rms_mm_s": {"warning": 2}}})
     train.report("pump", ZONE, other("unbalance", 8))
