@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from io import BytesIO, TextIOWrapper
 from typing import BinaryIO, TextIO
@@ -14,6 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from app.core import units
 from app.errors import InvalidInputError
+
+Cells = Sequence[str]
+"""One row of a table."""
 
 SEPARATORS = ("\t", ";", ",", "|")
 

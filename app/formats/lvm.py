@@ -10,9 +10,10 @@ from app.errors import InvalidInputError
 from app.formats import text as tables
 from app.formats import timing
 from app.formats.cells import SECONDS, blocks_of, number, words
+from app.formats.layout import HEAD_ROWS, find_layout
 from app.formats.recording import Channel, Recording, not_a_waveform
 from app.formats.statements import stated, with_rate
-from app.formats.table import HEAD_ROWS, Body, find_layout
+from app.formats.table import Body
 
 _NAMES = re.compile(r'\n"?X_Value.*', re.IGNORECASE)
 _HEADER_LINE = re.compile(r'"?(?!NaN|Inf)[A-Za-z*]|[\t,; ]*$', re.MULTILINE)

@@ -16,8 +16,9 @@ from app.errors import InvalidInputError
 from app.formats import serial_log
 from app.formats.cells import SEPARATORS, Kind, blocks_of, number, time_of_day
 from app.formats.columns import check_not_interleaved
+from app.formats.layout import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, Layout, find_layout
 from app.formats.recording import Array, Recording
-from app.formats.table import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, Body, Layout, find_layout
+from app.formats.table import Body
 
 _SPACES = " "
 _BLANK = "".join(SEPARATORS) + _SPACES

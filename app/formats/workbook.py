@@ -11,9 +11,10 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.formats.cells import Kind, kind_of
+from app.formats.layout import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, find_layout
 from app.formats.recording import Channel, Recording, listing
 from app.formats.statements import described_by, statements_in
-from app.formats.table import HEAD_ROWS, MOST_ROW_CHANNELS, SHORTEST_ROW_CHANNEL, Body, find_layout
+from app.formats.table import Body
 
 FORMATS = ("xlsx", "xls")
 XLSX_MEMBER = "xl/workbook.xml"
