@@ -8,7 +8,18 @@ import time
 import traceback
 from importlib import import_module
 
-AREAS = ("readers", "learning", "order", "diagnosis", "training", "readings", "routes", "commands", "starting")
+AREAS = (
+    "readers",
+    "learning",
+    "order",
+    "diagnosis",
+    "training",
+    "readings",
+    "routes",
+    "commands",
+    "starting",
+    "upgrade",
+)
 """Each is a module with `TABLES`, and perhaps more `ON_REQUEST`. `readers` forks, so it comes before any thread."""
 
 
