@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
+from structlog.testing import capture_logs
 
 from app.entry.backup.archive import restore_backup, write_backup
 from app.errors import UnavailableError
@@ -121,8 +122,9 @@ def test_a_backup_before_an_upgrade_leaves_the_database_as_the_release_had_it(re
     place, folder = {"data_dir": tmp_path / "data"}, tmp_path / "backups"
     answers, before = release.install(**place), every_row(place)
     folder.mkdir()
-    with closing(Runtime(Settings(**place))) as runtime:
+    with closing(Runtime(Settings(**place))) as runtime, capture_logs() as logged:
         write_backup(runtime, folder / "backup.zip")
+    assert logged == []
     assert every_row(place) == before
     assert [file.name for file in folder.iterdir()] == ["backup.zip"]
     with in_process(data_dir=tmp_path / "restored") as api:

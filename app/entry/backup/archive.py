@@ -167,7 +167,7 @@ def _database(folder: Path) -> Iterator[Database]:
     """The SQLite file in a folder, with today's schema. Once the block ends, it stands alone, with no log beside it."""
     db = Database(Settings(database_url=None, data_dir=folder))
     try:
-        migrate(db)
+        migrate(db, is_copy=True)
         yield db
     finally:
         db.engine.dispose()

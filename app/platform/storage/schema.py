@@ -25,8 +25,11 @@ def is_current(db: Database) -> bool:
     return found == known[-1]
 
 
-def migrate(db: Database) -> None:
-    """Apply the migrations that are missing, all or none. Several processes may call this at once."""
+def migrate(db: Database, *, is_copy: bool = False) -> None:
+    """Apply the migrations that are missing, all or none. Several processes may call this at once.
+
+    There is no way back, which is logged unless the database `is_copy` that nobody will open again.
+    """
     found, known = _revisions(db)
     if found is not None and found not in known:
         raise UnavailableError(
@@ -34,7 +37,7 @@ def migrate(db: Database) -> None:
         )
     if found == known[-1]:
         return
-    if found is not None:
+    if found is not None and not is_copy:
         _log.warning(
             "upgrading the database, which earlier versions then cannot open", place=db.place, old=found, new=known[-1]
         )
