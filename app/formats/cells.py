@@ -38,6 +38,11 @@ _SUFFIXED = re.compile(r"(.+?)(?: in | / |, |_|\s)(\S+)")
 _LAST_WORD = re.compile(r".+_([^\W_]+)|(?!m?V/|LSB/|pC/|counts/)[^\W_]+/(.+)")
 """As in `acc_x_g` and `a/g`. A sensitivity, such as `mV/g`, only looks like one."""
 _UNDERSCORED = re.compile(r".+_([cm]?m|in(?!_s$))(?:_|_per_|(?=s2))(s2?)")
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|total g[eé]n[eé]ral|sum|summe|gesamt(summe|ergebnis)?|somme|suma|итого"
+    r"|合计|总计|小计|average|mean|count|\u03c3)( (of )?(assets|points|machines|rows|files))?( \d+( \w+)?)?"
+    r"|\d+ (assets|points|machines|files)"
+)
 
 _HALF_DAY_S = 43_200
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
@@ -137,6 +142,11 @@ def words(name: str) -> str:
 def terms(name: str) -> tuple[str, ...]:
     """The words of a name, with camel case parted."""
     return tuple(words(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).split())
+
+
+def names_a_total(cell: str) -> bool:
+    """Whether a cell such as `Grand total` or `12 assets` marks its row as one about the other rows."""
+    return _TOTAL.fullmatch(words(cell)) is not None
 
 
 def is_unit(text: str) -> bool:

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from app.errors import InvalidInputError, describe_invalid
 from app.formats import workbook
-from app.formats.cells import SEPARATORS, Kind, decode, is_unit, kind_of, number, reads_two_ways, words
+from app.formats.cells import SEPARATORS, Kind, decode, is_unit, kind_of, names_a_total, number, reads_two_ways, words
 from app.formats.formats import opened
 from app.formats.limits import Limits
 from app.formats.recording import listing
@@ -50,11 +50,6 @@ _CODES = ("unit", "bearing", "bearing_id", "channel", "machine_class")
 
 _FENCE = re.compile(r"(`{3,}|~{3,})\w*")
 _RULE = re.compile(r":?[-=_]+:?|[-=+| ]{3,}")
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|total g[eé]n[eé]ral|sum|summe|gesamt(summe|ergebnis)?|somme|suma|итого"
-    r"|合计|总计|小计|average|mean|count|\u03c3)( (of )?(assets|points|machines|rows|files))?( \d+( \w+)?)?"
-    r"|\d+ (assets|points|machines|files)"
-)
 _LIKE_A_TOTAL = re.compile(r"^((grand |sub-?)?totals?|sum|summe|average) | ((sub)?total|ergebnis)$", re.IGNORECASE)
 """As in `Total power` and `Hall 3 Total`. It may yet be a name, so the row is reported and not skipped."""
 _SUM = re.compile(r"[-+]?\d[\d.,' \xa0\u202f]*(e[-+]?\d+)?( \w+)?|-+|#.+|=.+")
@@ -264,7 +259,7 @@ def _data(lines: Iterable[tuple[int, list[str]]]) -> _Lines:
         if not others and _FENCE.fullmatch(first):
             return
         is_rule = all(map(_RULE.fullmatch, [first, *others])) and len(first) > 1
-        is_total = _TOTAL.fullmatch(words(first)) and all(map(_SUM.fullmatch, others))
+        is_total = names_a_total(first) and all(map(_SUM.fullmatch, others))
         if first and not is_rule and not is_total:
             yield line, cells
 

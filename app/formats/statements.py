@@ -46,10 +46,13 @@ _OTHER_SPEEDS = re.compile(
 )
 """Words for a speed that a file may state, but that is not the shaft's during the recording."""
 _NOMINAL = {"rated", "nominal", "nameplate", "design", "sync", "synchronous", "set", "setpoint", "target", "requested"}
-_NOMINAL |= {"commanded", "default", "nenn", "soll", "额定"}
+_NOMINAL |= {"commanded", "default", "nenn", "soll", "额定", "adc"}
+"""What is stated under these may not be what was recorded: a converter's samples may have been decimated."""
 _ACTUAL = {"actual", "measured", "effective", "mean", "average", "avg", "shaft", "speed", "running"}
 _OTHER_QUANTITIES = {"temp", "temperature", "pressure", "gyro", "gyroscope", "gps", "mag", "magnetometer", "baro"}
 _OTHER_QUANTITIES |= {"humidity", "torque", "force", "display", "video", "camera"}
+_SPEED_SENSORS = {"tach", "tacho", "tachometer", "keyphasor", "encoder"}
+"""Their speed is the recording's, but their rate and unit are their own."""
 _WITH_OWN_UNITS = {"speed", "sensitivity", "length", "distance", "freq", "frequency", "load", "per", "volts", "mv"}
 _AXES = {"x", "t", "time", "timestamp", "abscissa"}
 _OTHER_AXES = {"hz", "khz", "cpm", "rpm", "order", "orders", "deg", "rad", "rev", "revs"}
@@ -213,6 +216,7 @@ class _Claim(NamedTuple):
 
 def _described(channel: Channel, claims: list[_Claim], notes: list[str]) -> Channel:
     claims = [claim for claim in claims if not claim.qualifiers & (_BOUNDS | _OTHER_QUANTITIES)]
+    claims = [claim for claim in claims if claim.subject.topic == "rpm" or not claim.qualifiers & _SPEED_SENSORS]
     time_unit = time_unit_in(claim.statement for claim in claims)
     rates: list[tuple[_Claim, Rate]] = []
     speeds: list[tuple[_Claim, float]] = []

@@ -12,6 +12,7 @@ from app.formats.cells import (
     Cells,
     Kind,
     kind_of,
+    names_a_total,
     number,
     split_unit,
     time_of_day,
@@ -31,6 +32,7 @@ from app.formats.statements import statements_in
 _FIRST_COUNTS = 16
 _MOST_SUMMARY_ROWS = 8
 _SAMPLES_PER_SUMMARY_ROW = 30
+_STATISTICS = re.compile(r"avg|max(imum)?|min(imum)?|median|rms|std ?(dev)?|stdev|standard deviation")
 _BLOCKS = re.compile(r"\b(blocks|segments|block ?(size|length|count)) \d")
 
 
@@ -56,11 +58,14 @@ class Body:
     _pending_blanks: int = 0
     _set_apart: int | None = None
     """The count of rows before the first that has a blank row over it, or lacks its first cell."""
+    _labelled: int = 0
+    """How many of the last rows have a label such as `Total` beside their numbers."""
     _keys: dict[int, set[str]] = field(default_factory=dict)
 
     def add_block(self, values: Array, first_line: int) -> None:
         """Take consecutive clean rows, of shape (rows, columns of `layout.kinds`)."""
         self._resume()
+        self._labelled = 0
         self._blocks.append(values)
         self._rows += len(values)
         self._lines.append(range(first_line, first_line + len(values)))
@@ -85,6 +90,7 @@ class Body:
                 continue
             if self._set_apart is None and (self._pending_blanks or (not cells[0] and len(cells) > 1)):
                 self._set_apart = self._rows
+            self._labelled = self._labelled + 1 if self.is_labelled_a_summary(row) else 0
             self._resume()
             if self.has_a_stray_number(row):
                 raise InvalidInputError(
@@ -121,6 +127,11 @@ class Body:
         return len(row) > len(kinds) + len(texts) and any(
             cell and number(cell) is not None for at, cell in enumerate(row) if at not in kinds and at not in texts
         )
+
+    def is_labelled_a_summary(self, row: Cells) -> bool:
+        """Whether a row has a word such as `Total` or `Max` beside the table's columns of numbers."""
+        labels = (cell for at, cell in enumerate(row) if cell and at not in self.layout.kinds)
+        return any(names_a_total(label) or _STATISTICS.fullmatch(words(label)) for label in labels)
 
     def channels(self, title: Sequence[str] = (), in_blocks: bool = False) -> tuple[list[Channel], list[str]]:
         """The channels of vibration, with what the `title`, comments and footer state, and notes on all else."""
@@ -177,8 +188,11 @@ class Body:
 
     def _drop_a_summary(self) -> list[str]:
         """Leave out a few last rows that stand apart from a long table, as its sums or means do."""
-        count = 0 if self.padded or self._set_apart is None else self._rows - self._set_apart
-        if not 0 < count <= min(_MOST_SUMMARY_ROWS, self._rows // _SAMPLES_PER_SUMMARY_ROW, len(self._lines[-1])):
+        if self.padded or not self._lines:
+            return []
+        most = min(_MOST_SUMMARY_ROWS, self._rows // _SAMPLES_PER_SUMMARY_ROW, len(self._lines[-1]))
+        apart = 0 if self._set_apart is None else self._rows - self._set_apart
+        if not (count := max((count for count in (apart, self._labelled) if count <= most), default=0)):
             return []
         lines, self._blank_rows = self._drop(count), 0
         return [f"Skipped, as they stand apart from the samples: lines {lines[0]} to {lines[-1]}."]

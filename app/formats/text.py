@@ -173,7 +173,8 @@ def fill(body: Body, block: str, line: int) -> int:
     for row in (lines[len(lines) // 8], lines[len(lines) * 7 // 8]):
         body.check_same_channel(cells_of(row, separator))
     regular = separator == _SPACES or _count(separator, block) == len(lines) * usual
-    regular = regular and not body.has_a_stray_number(cells_of(lines[-1], separator))
+    last = cells_of(lines[-1], separator)
+    regular = regular and not body.has_a_stray_number(last) and not body.is_labelled_a_summary(last)
     if regular and not block.isspace() and block and (values := _parse(lines, separator, body.layout)) is not None:
         body.add_block(values, line)
     else:

@@ -95,10 +95,11 @@ def _table(rows: list[list[Any]]) -> tuple[list[Channel], list[str]] | None:
         block = rows[start : start + _BLOCK_ROWS]
         body.check_same_channel(as_text(block[0]))
         body.check_same_channel(as_text(block[len(block) * 7 // 8]))
-        with suppress(TypeError, ValueError):
-            columns = [np.fromiter(map(itemgetter(column), block), float, len(block)) for column in layout.kinds]
-            body.add_block(np.transpose(columns), start + 1)
-            continue
+        if not body.is_labelled_a_summary(as_text(block[-1])):
+            with suppress(TypeError, ValueError):
+                columns = [np.fromiter(map(itemgetter(column), block), float, len(block)) for column in layout.kinds]
+                body.add_block(np.transpose(columns), start + 1)
+                continue
         body.add_rows(enumerate(map(as_text, block), start + 1))
     return body.channels(list(_lines(rows[: layout.title_rows])))
 

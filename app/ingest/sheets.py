@@ -1,6 +1,7 @@
 """A sheet of history: a column of times, and a column for each named value. It is read in a helper process."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -11,6 +12,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AliasChoices, BaseModel, Field, create_model
 
+from app.core import units
+from app.core.monitoring.measurement import VIBRATION_UNITS
 from app.errors import InvalidInputError
 from app.formats.cells import Kind, kind_of, number, reads_two_ways, words
 from app.formats.limits import Limits
@@ -31,6 +34,11 @@ _WRITTEN = re.compile(
 )
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
+_WITH_UNIT = re.compile(r"(?!\d+[A-Z]$)([-+\u2212]?\d[\d.,]*)\s*([^\d\s.,].*)")
+"""A number and what follows it. `2V` and `1A` are the names of points."""
+_PLANT_UNITS = {"c", "f", "k", "a", "um", "mm", "mil", "mils", "bar", "kpa", "mpa", "psi", "hz", "kw", "db"}
+"""Beside those of vibration, as they end a value's name."""
+_WATCHED_UNITS = (*VIBRATION_UNITS, "_c")
 
 
 class SheetOptions(NamedTuple):
@@ -43,6 +51,14 @@ class SheetRow(NamedTuple):
     time: datetime
     rpm: float | None
     values: dict[str, float]
+
+
+class _Quantity(NamedTuple):
+    value: float
+    written: str
+    """The number alone, as the cell has it."""
+    unit: str
+    """As it would end a name. It is empty for a plain number or a percentage."""
 
 
 class _Known(BaseModel):
@@ -73,10 +89,12 @@ def history_in(source: Path | bytes, options: SheetOptions, limits: Limits) -> t
     times, ignored = _times(rows, options), []
     values: list[dict[str, float]] = [{} for _ in rows]
     for heading in headings:
-        if (column := _numbers(rows, heading)) is None:
+        if (column := _values(rows, heading)) is None:
             ignored.append(heading)
-        for own, one in zip(values, column or (), strict=False):
-            own.update({} if one is None else {"_".join(words(heading).split()): one})
+            continue
+        name, by_line = column
+        for own, row in zip(values, rows, strict=True):
+            own.update({name: by_line[row.line]} if row.line in by_line else {})
     lines: dict[datetime, tuple[int, dict[str, float]]] = {}
     for row, time, own in zip(rows, times, values, strict=True):
         line, earlier = lines.setdefault(time, (row.line, own))
@@ -92,22 +110,46 @@ def _name(heading: str) -> str:
     return f"column {words(heading)}"
 
 
-def _numbers(rows: Sequence[Row[Any]], heading: str) -> list[float | None] | None:
-    """A column's numbers, or None if it holds mostly text."""
-    cells = [(row.line, getattr(row.value, _name(heading))) for row in rows]
-    filled = [(line, cell) for line, cell in cells if cell and kind_of(cell) is not Kind.MISSING]
-    faults = [(line, cell) for line, cell in filled if (one := number(cell)) is None or not abs(one) <= LARGEST_SAMPLE]
-    if 2 * len(faults) >= len(filled):
+def _values(rows: Sequence[Row[Any]], heading: str) -> tuple[str, dict[int, float]] | None:
+    """The name of a column's value and its numbers by line, or None if it holds mostly text.
+
+    A unit in the cells, as in `71 °C`, ends the name as it would from the heading.
+    """
+    cells = {row.line: getattr(row.value, _name(heading)) for row in rows}
+    filled = {line: cell for line, cell in cells.items() if cell and kind_of(cell) is not Kind.MISSING}
+    quantities = {line: found for line, cell in filled.items() if (found := _quantity(cell))}
+    if 2 * len(quantities) <= len(filled):
         return None
+    name = _snake_case(heading)
+    ((unit, _),) = Counter(found.unit for found in quantities.values()).most_common(1)
     # Where other cells have a decimal point, a comma is not one too.
-    if any("." in cell for _, cell in filled):
-        faults += [(line, cell) for line, cell in filled if "," in cell and reads_two_ways(cell)]
-    if faults:
-        raise InvalidInputError(
-            f"Line {faults[0][0]}: {heading} is {faults[0][1][:40]!r}, which is not a plain number."
-        )
-    found = {line: number(cell) for line, cell in filled}
-    return [found.get(line) for line, _ in cells]
+    pointed = any("." in found.written for found in quantities.values())
+    for line, cell in filled.items():
+        found = quantities.get(line)
+        if not found or (pointed and "," in found.written and reads_two_ways(found.written)):
+            raise InvalidInputError(f"Line {line}: {heading} is {cell[:40]!r}, which is not a plain number.")
+        if not _ends_in(name, found.unit) and (found.unit != unit or name.endswith(_WATCHED_UNITS)):
+            raise InvalidInputError(f"Line {line}: {heading} is {cell[:40]!r}. Give the whole column one unit.")
+    return name if _ends_in(name, unit) else f"{name}_{unit}", {line: one.value for line, one in quantities.items()}
+
+
+def _quantity(cell: str) -> _Quantity | None:
+    written, unit = cell, ""
+    if number(cell) is None and (parts := _WITH_UNIT.fullmatch(cell)):
+        written, unit = parts[1], _snake_case(spelt := units.spelling_of(parts[2]) or parts[2])
+        if unit not in _PLANT_UNITS and spelt != "%" and not units.spelling_of(spelt):
+            return None
+    value = number(written)
+    return _Quantity(value, written, unit) if value is not None and abs(value) <= LARGEST_SAMPLE else None
+
+
+def _snake_case(text: str) -> str:
+    """`Displacement (µm)` gives `displacement_um`."""
+    return "_".join(words(text).replace("μ", "u").split())
+
+
+def _ends_in(name: str, unit: str) -> bool:
+    return not unit or name.endswith(f"_{unit}")
 
 
 def _times(rows: Sequence[Row[Any]], options: SheetOptions) -> list[datetime]:

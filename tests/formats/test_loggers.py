@@ -43,11 +43,16 @@ RATES = {
     "Sample rate: 2.56 x 1000 Hz": None,
     "Sample rate: 3 (800 Hz)": None,
     "dt = 1": None,
+    "Tacho sample rate: 1000 Hz": None,
+    "Encoder sample interval: 1 ms": None,
+    "ADC sample rate: 25600 Hz": 25_600,
+    "ADC sample rate: 1 MHz\nOutput data rate: 3200 Hz": 3200,
 }
 SPEEDS = {
     "Motor speed: 1,480 RPM": 1480,
     "Speed: 1480 min-1": 1480,
     "RPM: 1.48k": 1480,
+    "Tacho RPM: 1480": 1480,
     "Pump 3 RPM 1480": 1480,
     "Drehzahl: 25 Hz": 1500,
     "Drehzahl: 24,500 1/s": 1470,
@@ -69,6 +74,26 @@ def test_a_rate_is_taken_whole_and_in_its_unit_or_not_at_all(title):
 @pytest.mark.parametrize("title", SPEEDS)
 def test_only_the_running_speed_is_taken_and_in_its_unit(title):
     assert text(title, "x,y", *PAIRS).channels[0].rpm == SPEEDS[title]
+
+
+def test_a_tachometer_s_rate_and_unit_are_its_own():
+    title = ("Tacho sample rate: 1000 Hz", "Tacho unit: V")
+    described = [(one.rate and one.rate.hz, one.unit) for one in text(*title, "x,tacho", *PAIRS).channels]
+    assert described == [(None, None), (1000, "V")]
+    assert [one.unit for one in text(*title, "x,y", *PAIRS).channels] == [None, None]
+
+
+@pytest.mark.parametrize("labels", [["Total"], ["Mean", "Max", "Std. dev."]])
+def test_last_rows_that_are_labelled_after_their_numbers_are_no_samples(labels):
+    summary = [f"31.5,27.25,{label}" for label in labels]
+    assert_x_and_y(text("x,y", *PAIRS, *summary))
+    assert_x_and_y(text("x,y,note", *(f"{pair}," for pair in PAIRS), *summary))
+    rows = [["x", "y"], *zip(X.tolist(), Y.tolist(), strict=True), *([31.5, 27.25, label] for label in labels)]
+    assert_x_and_y(read(workbook(Data=rows), LIMITS))
+
+
+def test_a_sample_that_is_marked_as_the_maximum_stays():
+    assert_x_and_y(text("x,y,note", *(f"{pair},{'max' * (at == 597)}" for at, pair in enumerate(PAIRS)), ""))
 
 
 STAMPS = {

@@ -112,6 +112,15 @@ def test_times_are_read_as_people_write_them(written):
     assert read(f"time,load\n{written},1\n")[0].time == datetime(2024, 3, 13, 14, tzinfo=UTC)
 
 
+def test_a_unit_in_the_cells_ends_the_value_s_name_as_one_in_the_heading_does():
+    header = "time;Temperature;velocity_rms_mm_s;Shaft (µm);Load;Point;Age"
+    rows = read(f"{header}\n2024-03-01;71,5 °C;2,1mm/s;40;80 %;2V;3 days\n2024-03-02;72°C;2,2;41 µm;81%;2V;4 days\n")
+    assert [row.values for row in rows] == [
+        {"temperature_c": 71.5, "velocity_rms_mm_s": 2.1, "shaft_um": 40, "load": 80},
+        {"temperature_c": 72, "velocity_rms_mm_s": 2.2, "shaft_um": 41, "load": 81},
+    ]
+
+
 def test_a_sheet_may_split_date_from_time_name_its_assets_and_repeat_an_hour():
     clocks = ("01:30", "02:30", "02:30", "03:30")
     lines = "".join(f"{asset},2024-10-27,{clock},{n}\n" for asset in ("fan", "pump") for n, clock in enumerate(clocks))
@@ -128,6 +137,8 @@ def test_a_sheet_may_split_date_from_time_name_its_assets_and_repeat_an_hour():
         ("when,load\n2024-03-01T08:00Z,1\n", "no column 'time'"),
         ("time,load\n2024-03-01T08:00Z,1\n2024-03-01T08:00Z,2\n", "Lines 2 and 3"),
         ("time,load\n2024-03-01T08:00Z,1\n2024-03-02T08:00Z,2\n2024-03-03T08:00Z,3O\n", "Line 4: load is '3O'"),
+        ("time,oil\n2024-03-01T08:00Z,71 °C\n2024-03-02T08:00Z,160 °F\n", "Line 3: oil is '160 °F'. Give the whole"),
+        ("time,oil_c\n2024-03-01T08:00Z,160 °F\n", "Line 2: oil_c is '160 °F'. Give the whole"),
         ("time,remark\n2024-03-01T08:00Z,fine\n", "no column of numbers"),
         ("asset,time,load\nfan,2024-03-01T08:00Z,1\n", "No row is of 'pump'"),
     ],
