@@ -1,6 +1,6 @@
-"""Count the tuned constants of the core, in this checkout or in others, by reading their source.
+"""Count the tuned constants of the core, by reading their source.
 
-python -m benchmarks.constants [--list] [CHECKOUT ...]
+python -m benchmarks.constants [--list]
 
 A tuned constant is of one of two kinds:
 
@@ -9,7 +9,8 @@ A tuned constant is of one of two kinds:
 - A *defining* constant says what is measured or how a model is fitted: a window, a band's edge, a resolution, a search
   grid, the scale of a feature or a hyper-parameter. It can still change a verdict, through the measurement.
 
-`DEFINING` lists the second kind and `LEFT_OUT` what is not tuned, alike for every checkout. All else decides.
+`DEFINING` lists the second kind and `LEFT_OUT` what is not tuned. All else decides. A pattern in either that no longer
+matches anything is an error, since a renamed constant would otherwise change its kind unnoticed.
 
 A *named* constant is a module-level name, or a field of a settings class, whose value holds a number. One that only
 combines other constants with 0, 1 or 2 is not one. *Numbers* counts each distinct number in a table or a tuple, so
@@ -29,70 +30,61 @@ TRIVIAL = {0, 0.5, 1, 2}
 _GUARD = 1e-6
 
 LEFT_OUT = {
-    "the simulator": "simulat* monitoring/shipped:*",
-    "frozen released feature sets": """*order_v1:* *state:_WINDOW_1 *state:_faults_1 *file:_from_format_1""",
+    "the simulator": """
+        simulat*""",
+    "frozen released feature sets": """
+        *order_v1:* *state:_WINDOW_1 *file:_from_format_1""",
     "standards' and makers' figures": """
-        bearings:* bearings/catalogue:* bearings/designations:* bearings/kinematics:* bearings/estimates:_*_MM
-        severity:BOUNDARIES_MM_S severity:_TOP_HZ severity:_SLOW_RPM severity:band_hz *:LINE_FREQUENCIES_HZ *:MAINS_HZ
-        *:_MAINS_MULTIPLES""",
+        bearings/catalogue:* bearings/designations:* bearings/estimates:_*_MM severity:BOUNDARIES_MM_S
+        severity:_TOP_HZ severity:_SLOW_RPM severity:band_hz *:LINE_FREQUENCIES_HZ *:_MAINS_MULTIPLES""",
     "the papers' settings": """
-        *:_PAPER_* *paper:* *cloud*:* *denoise:* *features/time:* *features/indicator:* *dcgan:* *nida:NidaSettings.*
-        *nida:COST_GRID *nida:_DECADES *:LOOK_AHEAD""",
+        *:_PAPER_* *cloud*:* *features/time:* *dcgan:* *nida:NidaSettings.* *nida:COST_GRID *nida:_DECADES
+        *:LOOK_AHEAD""",
     "unit conversions and mathematics": """
-        units:* *:_DB *:_HANN *:_TAPER *:_SILENCE *:_SILENCED *:_LARGEST_EXPONENT *:_ROUNDING
-        *:_DYNAMIC_RANGE *:TONE_POINTS *:_HALF_WIDTH *:LOG_POWER_SPREAD_DB *:SAMPLING_SPREAD_DB *:_PAST_ALL
-        *:_NEPERS_PER_DB *:_BAND_ERRORS *:as_acceleration *:velocity_rms faults/levels:unbalance indicators:__init__
-        dsp/spectrum:of""",
+        units:* *:_SILENCE *:_SILENCED *:_LARGEST_EXPONENT *:_ROUNDING *:_DYNAMIC_RANGE *:TONE_POINTS *:_HALF_WIDTH
+        *:LOG_POWER_SPREAD_DB *:_NEPERS_PER_DB *:_BAND_ERRORS dsp/spectrum:of dsp/speed:_OVERSHOOT *:_POWER_OF_TWO""",
     "validation bounds and stand-ins for infinity": """
-        *:__post_init__ *file:_decode *:_AFTER_BASELINE *:_SHORTEST_SOURCE *familiarity:_distances *novelty:_novelty
-        *:_unless_risen *:_novel_if_risen""",
-    "progress and warming up": """*training:_trained *:warm_up""",
+        *:__post_init__ *file:_decode *:_SHORTEST_SOURCE *novelty:_novelty""",
+    "progress and warming up": """
+        *training:_trained *:warm_up""",
     "indices, sizes and formats": """
-        *FORMAT *:WIDTH *:_PER_FAULT *_COLUMN *_COLUMNS *:RISE *:DEPARTURE *:_NODES *:LINES *:_ANY_BEARING *:_PACKAGE
-        *:HORIZONS *:_SCALE_TABLE faults/bearing:_PEAKS""",
+        *FORMAT *:_ANY_BEARING *:_PACKAGE *:HORIZONS *:_SCALE_TABLE""",
     "resource limits": """
-        *:LANDMARKS *:GROWTH_ROWS *:_ROWS *:_MMD_ROWS *:_TRUST_ROWS *:_FOLD_ROWS *:_FAMILIAR_ROWS *:_NOVELTY_ROWS
-        *:_THREADED_FROM *:LARGEST_UNPACKED *:MOST_CLASSES *:_MOST_WINDOWS *:_MOST_SPEEDS *:_MOST_REFERENCES
-        *:_MOST_KEPT_SAMPLES *_AT_ONCE *:_PROGRESS_INTERVAL_S *overlap:* *:_TAPS *:_PHASES *:_MOST_ORDER_WINDOWS""",
+        *:LANDMARKS *:GROWTH_ROWS *:_ROWS *:_MMD_ROWS *:_TRUST_ROWS *:_FOLD_ROWS *:_NOVELTY_ROWS *:_THREADED_FROM
+        *:LARGEST_UNPACKED *:MOST_CLASSES *:_MOST_WINDOWS *_AT_ONCE *:_PROGRESS_INTERVAL_S *overlap:* *:_TAPS
+        *:_PHASES *:_MOST_ORDER_WINDOWS compiled:* parallel:* *:_BLOCK *forward:_BRIEF *envelope:_MEDIAN_OF""",
     "shown, but deciding nothing": """
-        *plots:* evidence:* *model/bands:* *shift:* *report:* *:_GRADIENT_STEPS *:_MOST_BANDS
-        *:_SMALLEST_SHARE_SHOWN *:VISIBLE_DB *:_BPFO_PER_ELEMENT *:driving_bands""",
+        evidence:* *report:* *:_GRADIENT_STEPS *:_MOST_BANDS *:_SMALLEST_SHARE_SHOWN *:VISIBLE_DB *:_BPFO_PER_ELEMENT
+        *:driving_bands faults/findings:shown""",
 }
 """Patterns of `module:name`, from `app/core`. An inline literal's name is its function's."""
 
 DEFINING = {
     "windows, blocks and averaging times": """
-        *:MOST_REVOLUTIONS *:_MOST_REVOLUTIONS *:_FEWEST_IN_A_PART *:WINDOW_S *:_WINDOW_S *:_WINDOW_REVOLUTIONS
-        *:_PART_REVOLUTIONS *:_PART_S *:_MOST_PARTS *:_FRAME_REVOLUTIONS *:_SPREAD_WINDOWS *:_STRETCHED_BELOW
-        *:_TAPERED_PART *levels:SHORTEST_READING *levels:SEGMENT *:_BLOCKS *blows:_STRETCHES *tone:_SAMPLES
-        *indicator:WINDOW *Settings.window *:_DRIFT_READINGS *Settings.drift_readings *baseline:_MEMORY
-        *:_LINE_READINGS *detectors:_LOOKS *tracking:_SHORTEST_SEGMENT *tachometer:_NEIGHBOURS *Settings.smoothings""",
+        *:MOST_REVOLUTIONS *:_MOST_REVOLUTIONS *:_WINDOW_S *:_WINDOW_REVOLUTIONS *:_PART_REVOLUTIONS *:_MOST_PARTS
+        *:_FRAME_REVOLUTIONS *:_STRETCHED_BELOW *:_TAPERED_PART *levels:SEGMENT *:_BLOCKS *Settings.window
+        *Settings.drift_readings *tracking:_SHORTEST_SEGMENT *tachometer:_NEIGHBOURS *Settings.smoothings""",
     "bands, resolutions and widths of peaks": """
-        *envelope:POINTS_PER_BIN *envelope:_LOWEST_BAND *envelope:_BAND_RATIO *envelope:_bands *levels:_EDGES *:_BANDS
-        *:_NARROW_BANDS *contrast:_TOP *spectrum:_DEPTH *:RESOLUTION *:_SMEAR *:_WANDER *:_HUMP_WIDTH *order:_hump
-        *order:_depth *:modulation_depth *:tone_powers indicators:_take *levels:_around *tone:_LINES *tone:_LINE_BINS
-        *order:_levels *order:_windows""",
+        *envelope:POINTS_PER_BIN *envelope:_LOWEST_BAND *envelope:_BAND_RATIO *envelope:_bands *levels:_EDGES
+        *:_BANDS *:RESOLUTION *:_SMEAR *:_WANDER *:modulation_depth *:tone_powers indicators:_indicators
+        dsp/families:_search tones:tone_at""",
     "noise floors and robust estimates": """
-        *:_FLOOR *:_FLOOR_* *:_TONE_LIMIT *:_NOISE_PEAK *:_COMB_RUNS *levels:_KNOCK *:_BLOCK_LIMIT *blows:_LEFT_OUT
-        *:_DROPPED_BLOCKS *baseline:_OUTLIER_DB *baseline:_UPWARDS *contrast:_SPREAD_DB *change_point:*
+        *:_FLOOR *:_FLOOR_* *:_TONE_LIMIT *:_NOISE_PEAK *:_COMB_RUNS *:_BLOCK_LIMIT *:_DROPPED_BLOCKS *change_point:*
         *:TachometerSettings.rise *:TachometerSettings.fall *Settings.top_shares *:TrackingSettings.tallest
-        *speed:_COMPRESSION *speed:_peaks""",
+        *speed:_peaks tones:NOISE_PEAK""",
     "the reach and the steps of searches": """
-        *:HARMONICS *:SIDEBAND_HARMONICS *:_SHAFT_HARMONICS *Settings.shaft_harmonics *:_SIDEBANDS_REMOVED *:_SLIPS
-        *Settings.slips *survey:_signature indicators:_best *:_CAGE_ERRORS *rhythm:_ORDERS *Settings.lowest_order
-        *:HIGHEST_ORDER *:ANY_SPEED_HZ *:_BEYOND *:_WIDEST_RANGE *:_UNEXPLAINED *speed:_FAMILIES *speed:_STEP
-        *:speed_ratio *:shaft_speed *survey:survey order_analysis:_window *:TrackingSettings.top_order
-        *:TrackingSettings.steepest *:_MOST_TERMS *:_MOST_CLIMBS bearings/estimates:*""",
+        *:HARMONICS *:SIDEBAND_HARMONICS *:_SHAFT_HARMONICS *Settings.shaft_harmonics *:_SLIPS *Settings.slips
+        *Settings.lowest_order *:HIGHEST_ORDER *:ANY_SPEED_HZ *:_BEYOND *:_WIDEST_RANGE *:_UNEXPLAINED
+        *speed:_FAMILIES *speed:_STEP order_analysis:_window *:TrackingSettings.top_order *:TrackingSettings.steepest
+        *:_MOST_TERMS *:_MOST_CLIMBS bearings/estimates:* indicators:_orders_of dsp/speed:_likeliest""",
     "the scales of features": """
-        *families:_HALVES *families:_USUAL_SLIP *order:_LINE_WEIGHT *order:_features *order:features_from
-        *order:_RISE_DB *contrast:_USUAL_RISE_DB *contrast:_PLAIN_RISE_DB *contrast:_WEIGHT *spectrum:SPREAD
-        *:_COMB_SPREAD *Settings.feature_spread model/scaling:* *Settings.shrinkage_rows *Settings.extra_directions""",
+        *families:_HALVES *families:_USUAL_SLIP *Settings.feature_spread *Settings.shrinkage_rows
+        *Settings.extra_directions""",
     "hyper-parameters": """
-        *svm:* *trust:* *Settings.trust_tolerance *Settings.partial_trust *tk_kelm:* *Settings.self_training_margin
-        *:OWN_SHARE *:ORDER_NIDA *:ORDER_KELM *recipes:* *splits:* *:_SHARPNESSES *:_INVERSE_TEMPERATURES
-        *forecaster:* *source:_KEPT""",
+        *svm:* *Settings.trust_tolerance *Settings.partial_trust *tk_kelm:* *Settings.self_training_margin
+        *:OWN_SHARE *recipes:* *splits:* *:_INVERSE_TEMPERATURES *forecaster:*""",
     "the making of pseudo-faults": """
-        augmentation/* training/pseudo_faults:* *Settings.faintest_fault *Settings.loudest_fault *Settings.gain_change
+        training/pseudo_faults:* *Settings.faintest_fault *Settings.loudest_fault *Settings.gain_change
         *Settings.strongest_disturbance""",
 }
 
@@ -103,10 +95,12 @@ class Constant(NamedTuple):
     numbers: list[float]
     inline: bool
 
+    def matches(self, pattern: str) -> bool:
+        return fnmatchcase(f"{self.module}:{self.name}", pattern)
+
     def listed_in(self, lists: dict[str, str]) -> str | None:
         """The heading of the first of `lists` that holds it."""
-        place = f"{self.module}:{self.name}"
-        return next((why for why, text in lists.items() if any(fnmatchcase(place, one) for one in text.split())), None)
+        return next((why for why, text in lists.items() if any(map(self.matches, text.split()))), None)
 
     @property
     def kind(self) -> str:
@@ -117,8 +111,8 @@ class Constant(NamedTuple):
         return self.module.split("/")[0] if "/" in self.module else "(top level)"
 
 
-def constants(checkout: Path) -> Iterator[Constant]:
-    core = checkout / "app" / "core"
+def constants() -> Iterator[Constant]:
+    core = Path(__file__).parents[1] / "app" / "core"
     for path in sorted(core.rglob("*.py")):
         yield from _in(ast.parse(path.read_text()).body, path.relative_to(core).with_suffix("").as_posix())
 
@@ -157,24 +151,28 @@ def _counts(every: list[Constant], package: str) -> str:
     return f"{len(named):8}{sum(named):9}{len(own) - len(named):8}"
 
 
+def _stale(every: list[Constant]) -> list[str]:
+    patterns = (one for lists in (LEFT_OUT, DEFINING) for text in lists.values() for one in text.split())
+    return [pattern for pattern in patterns if not any(one.matches(pattern) for one in every)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checkouts", nargs="*", type=Path, default=[Path(__file__).parents[1]])
     parser.add_argument("--list", action="store_true", help="Show each one, with its kind and the list that holds it.")
-    options = parser.parse_args()
-    for checkout in options.checkouts:
-        every = list(constants(checkout))
-        decision, defining = ([one for one in every if one.kind == kind] for kind in ("decision", "defining"))
-        print(f"\n{checkout}\n{'':16}{'decision':>25}{'defining':>25}")
-        print(f"{'':16}" + f"{'named':>8}{'numbers':>9}{'inline':>8}" * 2)
-        for package in [*sorted({one.package for one in decision + defining}), "all"]:
-            print(f"{package:16}{_counts(decision, package)}{_counts(defining, package)}")
-        print("Decision constants that are fields of a settings object:", sum("." in one.name for one in decision))
-        reasons = Counter(why for one in every if not one.inline and (why := one.listed_in(LEFT_OUT)))
-        print("Named, but left out:", "; ".join(f"{why}, {count}" for why, count in reasons.items()))
-        for one in every if options.list else ():
-            why = one.listed_in(LEFT_OUT) or one.listed_in(DEFINING) or "on no list"
-            print(f"  {one.module}:{one.name}{'()' * one.inline} {one.numbers[:8]} {one.kind}: {why}")
+    options, every = parser.parse_args(), list(constants())
+    decision, defining = ([one for one in every if one.kind == kind] for kind in ("decision", "defining"))
+    print(f"{'':16}{'decision':>25}{'defining':>25}")
+    print(f"{'':16}" + f"{'named':>8}{'numbers':>9}{'inline':>8}" * 2)
+    for package in [*sorted({one.package for one in decision + defining}), "all"]:
+        print(f"{package:16}{_counts(decision, package)}{_counts(defining, package)}")
+    print("Decision constants that are fields of a settings object:", sum("." in one.name for one in decision))
+    reasons = Counter(why for one in every if not one.inline and (why := one.listed_in(LEFT_OUT)))
+    print("Named, but left out:", "; ".join(f"{why}, {count}" for why, count in reasons.items()))
+    for one in every if options.list else ():
+        why = one.listed_in(LEFT_OUT) or one.listed_in(DEFINING) or "on no list"
+        print(f"  {one.module}:{one.name}{'()' * one.inline} {one.numbers[:8]} {one.kind}: {why}")
+    if stale := _stale(every):
+        raise SystemExit(f"These patterns match no constant, so the counts may be wrong: {' '.join(stale)}")
 
 
 if __name__ == "__main__":
