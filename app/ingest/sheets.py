@@ -1,12 +1,12 @@
 """A sheet of history: a column of times, and a column for each named value. It is read in a helper process."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -118,17 +118,19 @@ def _values(rows: Sequence[Row[Any]], heading: str) -> tuple[str, dict[int, floa
     cells = {row.line: getattr(row.value, _name(heading)) for row in rows}
     filled = {line: cell for line, cell in cells.items() if cell and kind_of(cell) is not Kind.MISSING}
     quantities = {line: found for line, cell in filled.items() if (found := _quantity(cell))}
-    if 2 * len(quantities) <= len(filled):
-        return None
     name = _snake_case(heading)
-    ((unit, _),) = Counter(found.unit for found in quantities.values()).most_common(1)
+    # A value that would be watched is not passed over for an odd word after its numbers.
+    watched = name.endswith(_WATCHED_UNITS)
+    if 2 * len(quantities) <= len(filled) and not (watched and any(map(_WITH_UNIT.fullmatch, filled.values()))):
+        return None
+    unit = mode([found.unit for found in quantities.values()] or [""])
     # Where other cells have a decimal point, a comma is not one too.
     pointed = any("." in found.written for found in quantities.values())
     for line, cell in filled.items():
         found = quantities.get(line)
         if not found or (pointed and "," in found.written and reads_two_ways(found.written)):
             raise InvalidInputError(f"Line {line}: {heading} is {cell[:40]!r}, which is not a plain number.")
-        if not _ends_in(name, found.unit) and (found.unit != unit or name.endswith(_WATCHED_UNITS)):
+        if not _ends_in(name, found.unit) and (found.unit != unit or watched):
             raise InvalidInputError(f"Line {line}: {heading} is {cell[:40]!r}. Give the whole column one unit.")
     return name if _ends_in(name, unit) else f"{name}_{unit}", {line: one.value for line, one in quantities.items()}
 

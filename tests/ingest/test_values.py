@@ -139,6 +139,7 @@ def test_a_sheet_may_split_date_from_time_name_its_assets_and_repeat_an_hour():
         ("time,load\n2024-03-01T08:00Z,1\n2024-03-02T08:00Z,2\n2024-03-03T08:00Z,3O\n", "Line 4: load is '3O'"),
         ("time,oil\n2024-03-01T08:00Z,71 °C\n2024-03-02T08:00Z,160 °F\n", "Line 3: oil is '160 °F'. Give the whole"),
         ("time,oil_c\n2024-03-01T08:00Z,160 °F\n", "Line 2: oil_c is '160 °F'. Give the whole"),
+        ("time,load,oil_c\n2024-03-01T08:00Z,1,71 Grad\n", "Line 2: oil_c is '71 Grad', which is not a plain number"),
         ("time,remark\n2024-03-01T08:00Z,fine\n", "no column of numbers"),
         ("asset,time,load\nfan,2024-03-01T08:00Z,1\n", "No row is of 'pump'"),
     ],
