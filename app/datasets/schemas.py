@@ -19,7 +19,7 @@ class ClassSummary(BaseModel):
     bearing_ids: int = Field(description="How many physical bearings are named for it.")
 
 
-class Concern(BaseModel):
+class DatasetWarning(BaseModel):
     kind: Literal["duplicates", "conflicting_labels", "clipping", "dead_channel", "short_class"]
     message: str
 
@@ -33,7 +33,7 @@ class Summary(BaseModel):
     bearings: list[str]
     bearing_ids: list[str]
     conditions: list[str]
-    warnings: list[Concern]
+    warnings: list[DatasetWarning]
 
 
 class Dataset(Summary):

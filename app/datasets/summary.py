@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.datasets.schemas import ClassSummary, Concern, Summary
+from app.datasets.schemas import ClassSummary, DatasetWarning, Summary
 from app.datasets.tables import recordings
 from app.formats.recording import listing
 
@@ -45,7 +45,7 @@ def summarise(connection: sa.Connection, name: str) -> Summary:
         bearings=values("bearing"),
         bearing_ids=values("bearing_id"),
         conditions=values("condition"),
-        warnings=list(_concerns(rows, classes)),
+        warnings=list(_warnings(rows, classes)),
     )
 
 
@@ -56,22 +56,22 @@ def _grouped(rows: Sequence[Any], column: str) -> dict[Any, list[Any]]:
     return groups
 
 
-def _concerns(rows: Sequence[Any], classes: list[ClassSummary]) -> Iterator[Concern]:
+def _warnings(rows: Sequence[Any], classes: list[ClassSummary]) -> Iterator[DatasetWarning]:
     copies = [group for group in _grouped(rows, "digest").values() if len(group) > 1]
     if copies:
         names = listing(f"{row.name} = {group[0].name}" for group in copies for row in group[1:])
-        yield Concern(kind="duplicates", message=f"These duplicate others, and add no evidence: {names}.")
+        yield DatasetWarning(kind="duplicates", message=f"These duplicate others, and add no evidence: {names}.")
     if torn := [row.name for group in copies if len({row.label for row in group}) > 1 for row in group]:
         message = f"The same samples have different labels in {listing(torn)}. Relabel or remove the wrong ones."
-        yield Concern(kind="conflicting_labels", message=message)
+        yield DatasetWarning(kind="conflicting_labels", message=message)
     if clipped := [row.name for row in _grouped(rows, "clipped").get(True, [])]:
         message = f"Peaks are clipped in {listing(clipped)}. Record them again with a wider input range."
-        yield Concern(kind="clipping", message=message)
+        yield DatasetWarning(kind="clipping", message=message)
     if dead := [(row.name, one) for row in rows for one in row.channels or () if "problem" in one]:
         names = listing(f"{name}: {channel['name']}" for name, channel in dead)
         message = f"These channels were left out, and the others kept: {names}. The first: {dead[0][1]['problem']}"
-        yield Concern(kind="dead_channel", message=message)
+        yield DatasetWarning(kind="dead_channel", message=message)
     enough = max(_SHORT_S, _SHORT_SHARE * median([each.duration_s for each in classes] or [0]))
     if short := [each.label for each in classes if each.duration_s < enough]:
         message = f"These classes are short, at under {enough:.3g} s each: {listing(short)}. More would steady them."
-        yield Concern(kind="short_class", message=message)
+        yield DatasetWarning(kind="short_class", message=message)

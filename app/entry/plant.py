@@ -61,5 +61,5 @@ def delete_machine(runtime: CurrentRuntime, actor: Actor, name: MachineName, exp
 
 @router.delete("/assets/{asset_id}", status_code=204)
 def delete_asset(runtime: CurrentRuntime, actor: Actor, asset_id: Name, expected: Expecting) -> None:
-    """Delete an asset with its readings, and the alarms that no other point has heard."""
+    """Delete an asset with its readings, and the alarms that no other point has shown."""
     service.delete(runtime, actor, asset_id, expected, episodes.leave)

@@ -168,7 +168,7 @@ def replace_bearing(
     *,
     own: bool = True,
 ) -> Event:
-    """Have a locked asset learn a new baseline: for its `own` new bearing, or for one that it only hears."""
+    """Have a locked asset learn a new baseline: for its `own` new bearing, or for a neighbour whose fault it showed."""
     check_time(asset, time)
     carried, health, after = asset.state, asset.health, time
     carried.backlog = None

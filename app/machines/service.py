@@ -177,7 +177,7 @@ def description_of(connection: sa.Connection, name: str, *, or_named: bool = Fal
 def delete(
     runtime: Runtime, actor: str, asset_id: str, expected: Expected, leave: Callable[[sa.Connection, str], None]
 ) -> None:
-    """Delete an asset with its readings and events. `leave` first hands on the alarms that other points hear too."""
+    """Delete an asset with its readings and events. `leave` first hands on the alarms that other points show too."""
     with _changing(runtime) as connection:
         readings = state.lock(connection, asset_id).health.readings
         expected.check(f"asset {asset_id!r}", _own(connection, asset_id))

@@ -21,6 +21,7 @@ from app.machines.timeline import Cadence, Timeline
 from app.machines.times import EARLIEST
 from app.platform.events.outbox import publish
 from app.platform.storage.columns import now
+from app.platform.wording import duration
 
 STATUS_COLUMNS = (assets.c.id, assets.c.settings, assets.c.state)
 
@@ -225,7 +226,8 @@ class AssetRecord:
     def _notice_silence(self) -> None:
         if (overdue_at := self._overdue_at()) and overdue_at <= now():
             self.health.data_state, self.health.data_state_since = "no_data", self.state.cadence.arrived_at
-            self.health.data_reason = f"No reading has arrived for over {self._timeout_s():,.7g} s. Check the gateway."
+            silence = duration(self._timeout_s())
+            self.health.data_reason = f"No reading has arrived for over {silence}. Check the gateway."
 
 
 def missing(asset_id: str) -> NotFoundError:

@@ -95,7 +95,7 @@ class Health(BaseModel):
     forecast_ten: float | None = Field(None, description="The indicator, ten running readings ahead.")
     fault: str | None = Field(None, description="The part whose fault frequencies are behind the condition.")
     recent: list[float] = Field([], description="The last few values of the indicator, oldest first.")
-    alarm_id: int | None = Field(None, description="The worst open alarm that the point hears.")
+    alarm_id: int | None = Field(None, description="The worst open alarm that the point shows.")
     change_point: datetime | None = Field(None, description="That alarm's.")
     diagnosis: ReadingDiagnosis | None = Field(None, description="Of the last running reading that had samples.")
     concerns: list[ConcernStatus] = Field([], description="Every present trouble, the worst first.")

@@ -1,9 +1,11 @@
 """What a plant does to a monitor, through the API."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 
-from app.machines import fleet
+from app.machines import fleet, state
 from benchmarks.harness import wait_for
 from tests.support.plant import FIELDS, LEARNT, Point, time_of
 
@@ -103,6 +105,14 @@ def test_silence_becomes_no_data_and_hides_no_condition(api):
     fleet.sweep(api.runtime)
     api.call("PUT", pump.path, FIELDS)
     assert pump.run(1, 1.0)["data_state"] == "ok"
+
+
+def test_a_long_silence_is_told_in_days(api, monkeypatch):
+    pump = Point(api, no_data_after_s=90 * 86_400)
+    pump.run(1)
+    later = state.now() + timedelta(days=91)
+    monkeypatch.setattr(state, "now", lambda: later)
+    assert pump.get("status")["data_reason"] == "No reading has arrived for over 90 days. Check the gateway."
 
 
 def test_a_new_bearing_closes_the_alarm_keeps_the_history_and_learns_anew(api):

@@ -124,11 +124,11 @@ def replace_bearing(
         finding=finding, confirmed=confirmed, new_label=new_label, dataset=dataset, time=time, note=remark
     )
     with connect(url) as client:
-        heard = client.listed(route("assets", asset, "alarms"), state="open")["items"]
+        opened = client.listed(route("assets", asset, "alarms"), state="open")["items"]
         status = client.call("POST", route("assets", asset, "replace-bearing"), json=replacement)
         if as_json:
             return say_json(status)
-        for alarm in heard:
+        for alarm in opened:
             _show_alarm(client.call("GET", route("alarms", alarm["id"])), as_json)
     return show_status(status)
 
@@ -164,7 +164,7 @@ def _show_in_full(alarm: Any, report_url: str) -> None:
         [
             ("Alarm", alarm["id"]),
             ("Machine", alarm["machine"]),
-            ("Heard at", ", ".join(point["asset_id"] for point in alarm["points"])),
+            ("Points", ", ".join(point["asset_id"] for point in alarm["points"])),
             ("Fault", alarm["fault"] or alarm["name"]),
             ("Severity", alarm["severity"]),
             ("State", alarm["state"]),
