@@ -61,8 +61,8 @@ def test_every_benchmark_and_script_exists():
 
 
 @pytest.mark.parametrize("folder", ["app", "app/core"])
-def test_the_architecture_page_names_every_package_and_only_what_exists(folder):
+def test_the_architecture_page_names_every_part_and_only_what_exists(folder):
     table = (ROOT / "docs" / "architecture.md").read_text().split(f"| In `{folder}/` |")[1].split("\n\n")[0]
     named = set(re.findall(r"`(\w+(?:/|\.py))`", table))
     packages = {f"{path.parent.name}/" for path in (ROOT / folder).glob("*/__init__.py")}
-    assert packages <= named <= packages | {path.name for path in (ROOT / folder).glob("*.py")}
+    assert named == packages | {path.name for path in (ROOT / folder).glob("*.py")} - {"__init__.py"}
