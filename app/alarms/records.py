@@ -124,8 +124,8 @@ def _action(alarm: Alarm, fault: str | None, settings: Mapping[str, Any]) -> str
     when = "as soon as the machine can stop" if critical else "at the next stop"
     if fault in PARTS:
         bearing = " ".join(filter(None, ("the", settings.get("bearing"), "bearing at", alarm.position or point)))
-        others = " The other points show the same damage." if len(alarm.points) > 1 else ""
-        return f"Replace {bearing} {when}{'' if fault == BEARING else f': {PARTS[fault]} is damaged'}.{others}"
+        damage = "" if fault == BEARING else f": {PARTS[fault]} is damaged"
+        return f"Replace {bearing} {when}{damage}.{_elsewhere(alarm)}"
     if fault in MODES:
         return f"At {point}, {MODES[fault].ACTION}.{' Do it now: it is critical.' if critical else ''}"
     if fault:
@@ -138,3 +138,10 @@ def _action(alarm: Alarm, fault: str | None, settings: Mapping[str, Any]) -> str
     if critical:
         return f"Inspect the bearing at {alarm.position or point} now: its vibration is far over its baseline."
     return f"Check the lubrication at {alarm.position or point}, and measure more often."
+
+
+def _elsewhere(alarm: Alarm) -> str:
+    """A sentence on the other points that show it now, if any does."""
+    others = [point.asset_id for point in alarm.points if point.asset_id != alarm.asset_id and not point.cleared_at]
+    places = " and ".join(others) if len(others) <= 2 else f"{len(others)} other points"
+    return f" It also shows at {places}." if others else ""

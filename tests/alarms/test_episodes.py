@@ -83,6 +83,15 @@ def test_one_spall_heard_everywhere_is_one_alarm_that_names_one_bearing(train):
     assert train.api.call("GET", "/v1/machines/Train")["alarms"] == train.alarms()
 
 
+def test_advice_tells_only_of_the_other_points_that_show_the_damage_now(train):
+    for point in POSITIONS:
+        train.report(point, wear("outer_race", 20 if point == "de-h" else 10))
+    for point, told in [("pump", "3 other points"), ("nde", "de-v and nde"), ("de-v", "de-v")]:
+        assert train.alarms()[0]["advice"].endswith(f"is damaged. It also shows at {told}.")
+        train.report(point)
+    assert train.alarms()[0]["advice"].endswith("is damaged.")
+
+
 def test_points_of_other_machines_or_of_none_share_no_alarm(train):
     for point, machine in (("a", None), ("b", None), ("c", "Other")):
         train.api.call("PUT", f"/v1/assets/{point}", {"machine": machine})

@@ -20,6 +20,7 @@ from app.entry.dashboard.rendering import page, page_router
 from app.errors import InvalidInputError, TooLargeError
 from app.machines import maintenance
 from app.machines import service as assets
+from app.machines.fleet import BLIND
 from app.machines.times import Time
 from app.platform.http.routing import CurrentRuntime, Policy
 from app.platform.names import Name, Text
@@ -70,7 +71,8 @@ async def verdict_part(
 @router.get("/assets/{asset_id}/reading")
 def reading_part(request: Request, runtime: CurrentRuntime, asset_id: Name, time: Time | None = None) -> Response:
     """By default, the newest kept reading of a running machine, if there is one and its bearing is still in."""
-    if not time and not assets.status(runtime, asset_id).diagnosis:
+    status = assets.status(runtime, asset_id)
+    if not time and not status.diagnosis:
         events = maintenance.list_events(runtime, asset_id, EVERY).items
         if any(event.kind == "bearing_replaced" for event in events):
             return page(request, "reading.html", reading=None)
@@ -79,7 +81,8 @@ def reading_part(request: Request, runtime: CurrentRuntime, asset_id: Name, time
     found = [one["fault"] for one in reading.evidence["findings"]] if reading.evidence else []
     baseline = kept.baseline(runtime, asset_id, reading.signal.get("rpm"), time)
     tools = _tools(kept.channels_of(runtime, asset_id, time), baseline, found)
-    return page(request, "reading.html", asset_id=asset_id, reading=reading, tools=tools)
+    blind = status.data_state in BLIND and reading.data_state == "ok"
+    return page(request, "reading.html", asset_id=asset_id, reading=reading, tools=tools, blind=blind)
 
 
 @router.get("/assets/{asset_id}/waterfall")

@@ -14,6 +14,7 @@ from app.alarms.records import title
 from app.core.bearings import NORMAL, UNKNOWN
 from app.core.faults.findings import ABNORMAL, BEARING_FAULTS, MACHINE_FAULTS
 from app.core.monitoring.names import quantity, trouble
+from app.machines.status import Event
 from app.platform.storage.columns import now
 from app.platform.wording import counted, duration
 
@@ -141,6 +142,15 @@ def sentence(clause: str) -> Markup:
     return prose(f"{clause[:1].upper()}{clause[1:].rstrip('.')}.")
 
 
+def event_note(event: Event) -> str:
+    """A person's note as it is, and Brinell's own on a change of settings in the form's words."""
+    if event.kind != "settings_changed":
+        return event.note or ""
+    return re.sub(
+        r"\b[a-z][a-z_]+\b", lambda name: FIELDS.get(name[0]) or _TERMS.get(name[0], name[0]), event.note or ""
+    )
+
+
 def forcing_text(forcing: Sequence[Mapping[str, Any]] | None) -> str:
     """As a form takes it back: pairs such as `belt:0.38`, or JSON where those would lose a name."""
     if any(one.get("name") for one in forcing or ()):
@@ -169,6 +179,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     for each in (
         *(quantity, trouble, since),
         *(term, label, number, fixed, percent, duration, ago, counted),
-        *(plain, prose, sentence, segment, forcing_text, limits_text),
+        *(plain, prose, sentence, segment, event_note, forcing_text, limits_text),
     )
 } | {"alarm_title": title}

@@ -72,7 +72,7 @@ class Point:
         return AssetSettings(
             machine=self.machine,
             position=self.position,
-            description=f"{self.position}, read every {every} (simulated)",
+            description=f"simulated, read every {every}",
             bearing=self.bearing,
             direction=self.directions[0] if len(self.directions) == 1 else None,
         )
@@ -119,7 +119,7 @@ DEGRADING = Point(
     wear=Wear("outer_race", began=-4, doubles_in=8, worst=20),
 )
 FAN = Point("cooling-fan-de", "Cooling fan", "fan-de", "6206", 5)
-_SPALL = Wear("inner_race", -90, 22, 1.6)
+_SPALL = Wear("inner_race", -90, 18, 3.2)
 
 POINTS = (
     DEGRADING,

@@ -367,15 +367,6 @@ def test_settings_save_only_what_is_shown_and_over_nobodys_change(page, service)
     assert [saved[name] for name in ("description", "bearing", "bpfo")] == [None, "6205", None]
     assert saved["limits"]["temperature_c"]["warning"] == 80
 
-    for answer, rpm in [("true", "1500"), ("false", "1450")]:
-        press(page, "Settings")
-        fill(page, rpm=rpm)
-        page.locator("[name=correct]").select_option(answer)
-        with page.expect_response(f"{point.path}?correct={answer}") as saving:
-            press(page, "Save")
-        assert saving.value.ok
-        expect(page.locator("dialog[open]")).to_have_count(0)
-
     press(page, "Settings")
     fill(page, rpm="990")
     for change, told in [(("PUT", point.path, {"rpm": 1480}), "changed since"), (("DELETE", point.path), "deleted")]:
@@ -383,6 +374,51 @@ def test_settings_save_only_what_is_shown_and_over_nobodys_change(page, service)
         press(page, "Save")
         expect(page.locator("dialog[open] .error")).to_contain_text(told)
     assert service.http.get(point.path).status_code == 404
+
+
+@pytest.mark.parametrize(("path", "opener"), [("/assets/{}", "Settings"), ("/machines/{}", "Describe")])
+def test_a_change_that_bears_on_stored_readings_asks_what_it_means(page, service, path, opener):
+    name = f"asked-{opener}"
+    service.call("PUT", f"/v1/machines/{name}", {"rpm": 1797})
+    point = Point(service, name, machine=name, rpm=1797 if opener == "Settings" else None)
+    point.run(2)
+    page.goto(path.format(name))
+    question = page.get_by_label("What about the stored readings?")
+
+    def save():
+        press(page, "Save")
+        expect(page.locator("dialog[open]")).to_have_count(0)
+        return point.get("trend")["rpm"]
+
+    for rpm, answer in [("1790", "true"), ("1450", "false")]:
+        press(page, opener)
+        expect(question).to_be_hidden()
+        fill(page, rpm=rpm)
+        press(page, "Save")
+        expect(page.locator("[name=correct]:invalid")).to_be_focused()
+        question.select_option(answer)
+        assert save() == [1790, 1790]
+    press(page, opener)
+    fill(page, rpm="")
+    expect(question).to_be_visible()
+    fill(page, rpm="1450", description="Only this")
+    assert save() == [1790, 1790]
+
+
+def test_open_pages_follow_an_alarm_that_turns_critical(page, service):
+    point = Point(service, "crusher")
+    alarm, report = point.alarmed(), page.context.new_page()
+    page.goto("/assets/crusher")
+    report.goto(f"/alarms/{alarm['id']}")
+    expect(page.locator("#reading .large")).to_be_visible()
+    expect(report.locator("#advice")).to_contain_text("at the next stop")
+    press(report, "Shelve")
+    fill(report, until="2999-01-01T09:00")
+    point.run(30, 20.0)
+    expect(report.locator("#advice")).to_contain_text("as soon as the machine can stop")
+    report.locator("dialog[open] .primary").click()
+    expect(report.locator("dialog[open] .error")).to_contain_text("is now critical")
+    expect(page.locator("#reading time").first).to_have_attribute("datetime", re.compile(time_of(point.sent - 1)[:19]))
 
 
 def test_an_upload_can_be_cancelled_mended_and_sent_again(page, service, tmp_path):

@@ -77,6 +77,34 @@ def test_a_blind_point_is_nowhere_normal_and_its_silence_is_told(api, monkeypatc
     assert rows(Page(api, "/?condition=normal")) == []
 
 
+def test_a_dead_sensor_shows_no_healthy_figures_and_a_stopped_machine_no_zone(api):
+    dead, stopped = Point(api, "dead"), Point(api, "stopped")
+    for point in (dead, stopped):
+        point.run(LEARNT)
+    assert len(re.findall(r"dB threshold \S+ \S+ mm/s zone", Page(api, "/?view=points").part("assets"))) == 2
+    assert "blind now" not in Page(api, "/assets/dead/reading").text
+    dead.send(dead.record(5) * 0)
+    stopped.run(5, rpm=0)
+    assert not re.search("dB|mm/s|zone", Page(api, "/?view=points&search=dead").part("assets"))
+    assert not re.search(
+        "Normal|zone", Page(api, "/assets/dead").text.partition("Diagnosis")[2].partition("History")[0]
+    )
+    assert "The point is blind now" in Page(api, "/assets/dead/reading").text
+    row = Page(api, "/?view=points&search=stopped").part("assets")
+    assert "0.0 mm/s" in row
+    assert "zone" not in row
+
+
+def test_a_change_of_settings_is_logged_in_the_forms_words_and_a_persons_note_as_it_is(api):
+    point = Point(api)
+    point.run(3)
+    api.call("POST", f"{point.path}/events", {"note": "small rpm_max"})
+    point.put("?correct=false", rpm=1200, machine_class="large_rigid")
+    text = Page(api, "/assets/pump").text
+    assert "Shaft speed (rpm) from 1797.0 to 1200.0, Machine class from 15 to 300 kW, rigid to Over 300 kW" in text
+    assert "small rpm_max" in text
+
+
 def test_a_machine_page_has_its_points_findings_life_and_alarm(api):
     near = Point(api, "near", machine="Pump", position="motor-de", direction="horizontal")
     near.send(np.vstack([near.record(LEARNT), near.record(60, np.geomspace(0.5, 6, 60))]))
@@ -183,6 +211,7 @@ def test_the_confirmed_finding_leads_a_report_under_its_own_authors_name(api):
     assert heading(after("POST", "close", {"finding": "cage", "confirmed": False}, ann)) == "Outer race damage"
     page = after("POST", "close", {"finding": "cage"}, bob)
     assert heading(page) == "Cage damage"
+    assert "The inspection overrules it" in page.text
     assert re.search(
         "Cage damage, confirmed by Bob .* its cause is still there. Replace .* the cage", page.part("advice")
     )
@@ -197,6 +226,20 @@ def test_the_confirmed_finding_leads_a_report_under_its_own_authors_name(api):
     trail = Page(api, "/audit?actor=Ann", **bob).part("changes")
     assert re.findall(r"alarm\.\w+", trail) == ["alarm.close", "alarm.shelve"]
     assert "Wait for parts" in trail
+
+
+def test_a_report_adds_the_latest_verdict_and_never_takes_the_next_bearings_name(api):
+    point = Point(api)
+    point.alarmed()
+    point.run(15, 20.0)
+    latest = f"In the latest reading, of 2024-03-01 {time_of(point.sent - 1)[11:16]} UTC, the model named Outer race"
+    assert latest in Page(api, "/alarms/1").text
+    api.call("POST", f"{point.path}/replace-bearing", {"time": time_of(point.sent), "finding": "outer_race"})
+    text = Page(api, "/alarms/1").text
+    assert "Bearing 6205" in text
+    assert not re.search("latest reading|overrules", text)
+    point.put(bearing="6309")
+    assert "6309" not in Page(api, "/alarms/1").text
 
 
 def test_nothing_meant_for_a_warning_is_done_to_a_critical_alarm(api):

@@ -26,6 +26,7 @@ def test_the_plant_tells_its_story_whatever_a_visitor_does(api):
     }
     planted = {point.id: point.wear.fault for point in POINTS if point.wear and point is not DEGRADING}
     assert {each["id"]: each["diagnosis"]["label"] for each in fleet if each["condition"] != "normal"} == planted
+    assert api.call("GET", "/v1/assets/compressor-de/status")["diagnosis"]["confidence"] > 0.7  # The README's picture.
     alarms = api.call("GET", "/v1/alarms")["items"]
     assert sorted((one["machine"], one["fault"] or one["kind"], one["asset_id"]) for one in alarms) == [
         ("Compressor", "inner_race", "compressor-de"),

@@ -15,7 +15,7 @@ from app.core.monitoring.measurement import VELOCITY, VIBRATION_UNITS
 from app.core.monitoring.names import quantity
 from app.entry.dashboard.figures import style
 from app.entry.dashboard.figures.style import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Part, axis, figure, line, points
-from app.entry.dashboard.wording import label, term
+from app.entry.dashboard.wording import event_note, label, term
 from app.machines.settings import AssetSettings
 from app.machines.status import Event, Status
 from app.readings.schemas import Trend, Waveform
@@ -201,7 +201,7 @@ def _forecast(trend: Trend, status: Status) -> Part:
 
 
 def _marks(alarms: Sequence[Alarm], events: Sequence[Event]) -> list[_Mark]:
-    work = [(event.time, ": ".join(filter(None, (term(event.kind), event.note)))[:120]) for event in events]
+    work = [(event.time, ": ".join(filter(None, (term(event.kind), event_note(event))))[:120]) for event in events]
     return [
         _Mark("Change point", GREY, "diamond", [(alarm.change_point, f"Alarm {alarm.id}") for alarm in alarms]),
         _Mark("Alarm raised", AMBER, "triangle-up", [(alarm.raised_at, f"Alarm {alarm.id}") for alarm in alarms]),

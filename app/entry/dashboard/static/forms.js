@@ -8,6 +8,7 @@
 //   data-expects='"tag"'                       it is refused unless what it changes still has this ETag
 //   data-confirm="Delete it?"                  ask first
 //   data-filter                                its fields are this page's query
+// In a dialog, <fieldset data-asked-unless="a b"> is shown and sent once any field but those is edited.
 // A dialog that sends PATCH sends only the fields that were edited, and so undoes nobody's change to another.
 import { drawCharts } from "./charts.js";
 import { applySwitches, checkFiles, isUntouched, valuesOf } from "./fields.js";
@@ -71,11 +72,24 @@ async function attempt(form, work) {
   }
 }
 
+/** The names of the fields that differ from when the form's dialog was opened, the emptied ones among them. */
+function editedIn(form) {
+  const [before, now] = [opened.get(form), valuesOf(form)];
+  return Object.keys({ ...before, ...now }).filter((name) => JSON.stringify(now[name]) !== JSON.stringify(before[name]));
+}
+
+function raiseQuestions(form) {
+  for (const part of form.querySelectorAll("[data-asked-unless]")) {
+    const harmless = wish(part, "asked-unless").split(" ");
+    part.hidden = part.disabled = editedIn(form).every((name) => harmless.includes(name));
+  }
+}
+
 /** The form stays busy, and a dialog open, until the page shows the change. */
 async function change(form, own) {
-  const before = (wish(form, "send").startsWith("PATCH") && opened.get(form)) || {};
-  const edited = Object.entries(valuesOf(form)).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]));
-  const { answer, then } = await ask(form, Object.fromEntries(edited), own.signal);
+  const only = wish(form, "send").startsWith("PATCH") && opened.has(form) && editedIn(form);
+  const sent = Object.entries(valuesOf(form)).filter(([name]) => !only || only.includes(name));
+  const { answer, then } = await ask(form, Object.fromEntries(sent), own.signal);
   if (answer.status === 202 && form.querySelector("[type=file]")) await follow(form, JSON.parse(answer.response), own);
   if (then) {
     location.assign(then);
@@ -166,6 +180,7 @@ function filter(form) {
 function open(dialog) {
   const form = dialog.querySelector("form");
   opened.set(form, valuesOf(form));
+  raiseQuestions(form);
   dialog.returnValue = "";
   dialog.showModal();
   if (document.activeElement.matches("button")) dialog.querySelector("[data-cancels]").focus();
@@ -183,6 +198,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", ({ target: { form, type } }) => {
+  if (opened.has(form)) raiseQuestions(form);
   if (form?.matches("[data-unasked]")) submit(form);
   if (!form?.matches("[data-filter]")) return;
   clearTimeout(typing);
