@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.alarms import service as alarms
+from app.alarms.schemas import Alarm, AlarmQuery
 from app.core.acquisition import Acquisition
 from app.core.inspection import shipped_model
 from app.core.signal import NAMEPLATE_TOLERANCE
@@ -32,9 +33,9 @@ def detail(runtime: Runtime, asset_id: str, time: datetime) -> WaveformDetail:
     """A kept reading with its spectra, and its diagnosis by the asset's present model."""
     asset, row = waveforms.look_up(runtime, asset_id, time)
     acquisition, monitored = Analysed.of(waveforms.acquisition_of(runtime, row, asset)), Monitored()
-    if row["alarm_id"] and row["condition"] in ("warning", "critical"):
-        alarm = alarms.get(runtime, row["alarm_id"])
-        monitored = Monitored(trend_of(alarm.kind, alarm.fault, row["condition"]))
+    if row["condition"] in ("warning", "critical"):
+        alarm = alarms.get(runtime, row["alarm_id"]) if row["alarm_id"] else _alarm_at(runtime, asset_id, time)
+        monitored = Monitored(trend_of(alarm.kind, alarm.fault, row["condition"]) if alarm else None)
     if row["data_state"] == "ok" or row["alarm_id"]:  # An alarm's may be clipped by the bearing itself.
         diagnosis, evidence = diagnose(runtime, asset.settings.model, time, acquisition, monitored)
     else:
@@ -44,6 +45,21 @@ def detail(runtime: Runtime, asset_id: str, time: datetime) -> WaveformDetail:
     curves = spectra(analysis, shipped_model()) if np.ptp(analysis.signal.samples) else None
     described = vars(waveforms.described(row))
     return WaveformDetail(**described, diagnosis=diagnosis, evidence=evidence and asdict(evidence), spectra=curves)
+
+
+def _alarm_at(runtime: Runtime, asset_id: str, time: datetime) -> Alarm | None:
+    """The worst that an asset showed at a time. Only a reading that was kept for an alarm names it itself."""
+    shown = [
+        alarm
+        for alarm in alarms.list_alarms(runtime, AlarmQuery(limit=_MOST_LISTED), asset_id).items
+        for point in alarm.points
+        if point.asset_id == asset_id and max(point.since, alarm.raised_at) <= time <= (point.cleared_at or time)
+    ]
+
+    def weight(alarm: Alarm) -> tuple[bool, bool, int]:
+        return bool(alarm.critical_at and alarm.critical_at <= time), alarm.kind != "limit", alarm.id
+
+    return max(shown, key=weight, default=None)
 
 
 class Baseline(NamedTuple):

@@ -242,6 +242,16 @@ def test_a_report_adds_the_latest_verdict_and_never_takes_the_next_bearings_name
     assert "6309" not in Page(api, "/alarms/1").text
 
 
+def test_a_points_newest_reading_is_as_urgent_as_its_alarm(api):
+    point = Point(api)
+    point.run(LEARNT)
+    status = point.run(40, 4.0)
+    newest = point.get("waveforms", limit=1)["items"][0]
+    assert (status["condition"], newest["kept_for"]) == ("critical", "recent")
+    assert point.get(f"waveforms/{newest['time']}")["diagnosis"]["advice"] == status["diagnosis"]["advice"]
+    assert "at the next stop" not in Page(api, "/assets/pump/reading").text
+
+
 def test_nothing_meant_for_a_warning_is_done_to_a_critical_alarm(api):
     point = Point(api, limits=HOT)
     heat(point, *[85] * 5)
