@@ -61,8 +61,8 @@ _FAMILIES = "families"
 _SOUND, _FAULTY = 0.72, 0.9
 """A machine fault's severity. What lies between is not taught."""
 _UNCALIBRATED_COST = 4.0
-_DRY_WEIGHT = 5.0
-"""The simulator draws faults independently, but a damaged bearing is often a dry one."""
+_CAUSE_WEIGHTS = {"lubrication": 5.0, "cavitation": 2.5}
+"""The simulator draws faults independently, but a damaged bearing is often a dry one, or in a cavitating pump."""
 _MACHINE_WIDTHS = (1.0, 2.5)
 _MACHINE_NIDA = replace(_NIDA, source_cost=100.0, target_cost=100.0, max_nodes=100)
 _MACHINE_KELM = replace(_KELM, landmarks=500)
@@ -170,7 +170,8 @@ def fit_machine(view: MachineView, rows: Rows) -> Branch:
     """Without a unit a fault can only be guessed from its tones' height over the noise, so a false alarm costs more."""
     calibrated = rows.features[:, view.columns.index("calibrated")] > 0
     weights = np.where((rows.labels == 0) & ~calibrated, _UNCALIBRATED_COST, 1.0)
-    weights[(np.array(view.classes)[rows.labels] == "lubrication") & (rows.conditions != 0)] = _DRY_WEIGHT
+    causes = np.array([_CAUSE_WEIGHTS.get(fault, 1.0) for fault in view.classes])
+    weights *= np.where(rows.conditions != 0, causes[rows.labels], 1.0)
     held = rows.seeds % _HELD_OUT == 0
     branch = _fitted(view, rows, weights, ~held, _MACHINE_NIDA, _MACHINE_KELM)
 

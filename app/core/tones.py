@@ -218,7 +218,16 @@ class Tones:
     def meshes(self) -> list[Tone]:
         """The tone of each declared gear mesh, or else what may be one."""
         declared = self.declared("gear_mesh")
-        return [self.tallest(order, min(_SPEED_ERROR * order, 0.12)) for order in declared] or self.strongest
+        return [self.tallest(order, min(_SPEED_ERROR * order, 0.12)) for order in declared] or self._lowest_first
+
+    @property
+    def _lowest_first(self) -> list[Tone]:
+        """The strongest tones, led by one of which the very strongest is the second or third harmonic."""
+        top = self.strongest[0].order
+        for one in self.strongest[1:]:
+            if one.prominence > _CLEAR_PEAK and any(abs(top / one.order / times - 1) < 0.001 for times in (2, 3)):
+                return [one, *(other for other in self.strongest if other is not one)]
+        return self.strongest
 
     @lazy
     def channels(self) -> list[Phasors]:
@@ -232,12 +241,12 @@ class Tones:
 
 @brief_kernel
 def tone_at(curves: Curves, order: float) -> tuple[float, float]:
-    """Its RMS in g without the noise, and its prominence. A peak under `NOISE_PEAK` counts in part."""
+    """Its RMS in g without the noise, and its prominence. A peak under twice `NOISE_PEAK` counts in part."""
     power, floor, place = curves.power, curves.floor, abs(order) * curves.points_per_order
     square, prominence, reach = 0.0, 0.0, 0.9 * peak_width(place)
     for i in range(max(int(place - reach) + 1, 1), min(int(place + reach) + 1, len(power))):
         prominence = max(prominence, power[i] / floor[i])
-    share = min(2 * prominence / NOISE_PEAK - 1, 1.0)
+    share = min(prominence / NOISE_PEAK - 1, 1.0)
     if share > 0:
         for i in range(max(int(place - 2 * reach) + 1, 1), min(int(place + 2 * reach) + 1, len(power))):
             square += share * (power[i] - 2 * floor[i]) / TONE_POINTS
@@ -246,12 +255,15 @@ def tone_at(curves: Curves, order: float) -> tuple[float, float]:
 
 @kernel
 def peak_at(curves: Curves, order: float) -> float:
-    """The power over the floor at the point nearest this order; 0 where that is only the skirt of another tone."""
+    """The power over the floor of a peak at this order; 0 where there is only the skirt of another tone."""
     power, place = curves.power, order * curves.points_per_order
-    if not 1 <= place < len(power) - 6:
+    reach = int(peak_width(place) - 1.0)  # A drifting speed spreads a high order.
+    if not 1 + reach <= place < len(power) - 3 * reach - 6:
         return 0.0
-    at = int(place + 0.5)
-    beside = max(power[max(at - 4, 0)], power[max(at - 3, 0)], power[at + 3], power[at + 4])
+    at = int(place + 0.5) - reach
+    at += argmax(power[at : at + 2 * reach + 1])
+    lower, upper = max(at - 2 * reach - 4, 0), at + 2 * reach + 3
+    beside = max(power[lower], power[lower + 1], power[upper], power[upper + 1])
     return float(power[at] / curves.floor[at]) if power[at] > 2 * beside else 0.0
 
 

@@ -2,13 +2,14 @@
 and may slap them. A cage turns at such a rate too, but hardly shows in the velocity."""
 
 import math
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from app.core.arrays import Float64
 from app.core.compiled import kernel
-from app.core.faults.machine import Observed, Symptom, height, in_mm_s, level, nearness, rss, saturated
+from app.core.faults.machine import Observed, Symptom, height, in_mm_s, level, nearness, rss, saturated, share
 from app.core.tones import BELT_SLIP, Curves, impacts_at, peak_at
 
 ACTION = "check the belts for wear, tension and matching, and the pulleys' alignment"
@@ -28,6 +29,9 @@ class Indicators(NamedTuple):
     belt_declared: float
     fraction: float
     """1 where its rate is a half or a third of shaft speed, as looseness makes it."""
+    shaft_row: float
+    """The shaft's high harmonics against its own. Looseness raises those with its fractions, and rattles."""
+    rattle: float
     at_cage: float
     slap: float
     """The strength of impacts at its rate, and then their depth."""
@@ -58,6 +62,8 @@ def indicators(seen: Observed) -> Indicators:
         third_height=height(prominences[-3]),
         belt_declared=bool(tones.declared("belt")),
         fraction=nearness(order, [1 / 2, 1 / 3, 2 / 3], 0.003 + 0.5 / tones.points_per_order),
+        shaft_row=share(8 * median(tones.harmonics[3:]), rss(velocities)),
+        rattle=saturated(tones.sharpness(1), 0.08),
         at_cage=nearness(order, [one.ftf for one in tones.signal.geometries], 0.025),
         slap=saturated(slap, 2.0),
         slap_depth=saturated(tones.depth(order), 0.3),

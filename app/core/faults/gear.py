@@ -49,6 +49,8 @@ class Indicators(NamedTuple):
     """Its second and third harmonics against it."""
     mesh_alone: float
     """It against the shaft's harmonics well to either side."""
+    mesh_apart: float
+    """And against the tones that lie a family's order from it. A damaged bearing's harmonic is one of such a row."""
     mesh_whole: float
     """1 where it is a whole order of this point's shaft."""
     mesh_declared: float
@@ -90,8 +92,9 @@ def indicators(seen: Observed) -> Indicators:
     tones, (tooth, strength), sidebands = seen.tones, seen.once(_tooth), seen.once(_sidebands)
     mesh = sidebands.mesh
     own, second, third = tones.measured([mesh.order, 2 * mesh.order, 3 * mesh.order])[0]
-    beside = sorted(tones.measured([mesh.order + step for step in _BESIDE])[0])[-2]
-    parts = [one.signature(part)[0] for one in tones.signal.geometries for part in ("outer_race", "inner_race", "ball")]
+    beside = sorted(tones.measured([mesh.order + apart for apart in _BESIDE])[0])[-2]
+    step = next((one.indicators.order for one in seen.families if one.part != "cage"), 0.0)
+    row = sorted(tones.measured([mesh.order + times * step for times in (-2, -1, 1, 2)])[0])[1] if step else 0.0
     others = [
         one for one in seen.families if abs((times := one.indicators.order / tooth) - round(times)) > 0.002 * times
     ]
@@ -101,17 +104,18 @@ def indicators(seen: Observed) -> Indicators:
         mesh_velocity=level(tones, 2 * tones.velocity(mesh.order)),
         mesh_harmonics=share(rss([second, third]), own),
         mesh_alone=share(own, 5 * beside),
+        mesh_apart=share(own, 10 * row),
         mesh_whole=whole(mesh.order),
         mesh_declared=bool(tones.declared("gear_mesh")),
         sidebands=saturated(sidebands.ratio, 0.5),
         sidebands_height=height(sidebands.prominence),
         tooth=saturated(strength, 2.0),
         tooth_depth=saturated(tones.depth(tooth), 0.3),
-        tooth_sharpness=saturated(tones.sharpness(tooth), 0.08),
+        tooth_sharpness=_sharpness(tones, tooth),
         tooth_geared=saturated(tones.geared(tooth), 2.0),
         tooth_declared=tooth != 1 and bool(tones.declared("shaft")),
         tooth_own=tooth == 1,
-        tooth_at_bearing=nearness(tooth, parts, 0.015, otherwise=0.3),
+        tooth_at_bearing=_at_bearing(tones, tooth) if tones.signal.geometries else 0.3,
         rival=share(bearing_depth(others), tones.depth(tooth) + 0.1),
         impulsiveness=saturated(impulsiveness(max(tones.window.spectra.impulsiveness.tolist())), 0.3),
         shaft_level=level(tones, 8 * median(tones.harmonics[3:])),
@@ -147,11 +151,24 @@ def symptom(seen: Observed) -> Symptom:
 
 
 def _tooth(seen: Observed) -> tuple[float, float]:
-    """The order of the shaft with the strongest impacts that a mesh tone bears out, and their strength."""
+    """The order of the shaft with the strongest, sharpest impacts that a mesh tone bears out, and their strength."""
     tones = seen.tones
-    shafts = [1.0, *(tones.shafts or _striking(tones.curves).tolist())]
-    found = [(shaft, impacts_at(tones.curves, shaft)) for shaft in shafts]
-    return max(found, key=lambda one: saturated(one[1], 3) * (1 + tones.geared(one[0])))
+    shafts = tones.shafts or [one for one in _striking(tones.curves).tolist() if _at_bearing(tones, one) < 0.5]
+
+    def likeness(shaft: float, strength: float) -> float:
+        return saturated(strength, 3) * (0.5 + _sharpness(tones, shaft)) * (1 + tones.geared(shaft))
+
+    return max(((shaft, impacts_at(tones.curves, shaft)) for shaft in (1.0, *shafts)), key=lambda one: likeness(*one))
+
+
+def _sharpness(tones: Tones, order: float) -> float:
+    return saturated(tones.sharpness(order), 0.08)
+
+
+def _at_bearing(tones: Tones, order: float) -> float:
+    """1 at a frequency of the stated bearing."""
+    parts = [one.signature(part)[0] for one in tones.signal.geometries for part in ("outer_race", "inner_race", "ball")]
+    return nearness(order, parts, 0.015)
 
 
 @kernel

@@ -116,6 +116,8 @@ def draw_train(seed: int, label: str, plant: Plant = PLANTS["mixed"]) -> tuple[l
         "belt" in present or rng.random() < plant.prevalence.get("belt", 0.1),
         rng.random() < (0.9 if "cavitation" in present else 0.3 + 0.5 * plant.prevalence.get("vanes", 0.2)),
     )
+    if train.belt_order and rng.random() < 0.3:  # More than their share hide where looseness has its fractions.
+        train = replace(train, belt_order=rng.normal(1, 0.025) / max(round(1 / train.belt_order), 2))
     rpm = log_uniform(rng, max(plant.rpm[0], 250), plant.rpm[1])
     if rng.random() < 0.6:  # An induction motor on the mains.
         rpm = 60 * train.line_hz / max(round(60 * train.line_hz / rpm), 1) * (1 - log_uniform(rng, 0.003, 0.05))
