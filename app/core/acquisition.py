@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from app.core.analysis import Analysis
@@ -9,7 +10,7 @@ from app.core.arrays import Float32, Float64
 from app.core.bearings import NORMAL, UNKNOWN
 from app.core.diagnosis import Verdict, diagnose
 from app.core.dsp.tachometer import UnusableTachometerError, find_pulses
-from app.core.faults.findings import ABNORMAL, BEARING, BEARING_FAULTS, SEVERITIES, Finding, worst
+from app.core.faults.findings import ABNORMAL, BEARING, BEARING_FAULTS, SEVERITIES, Anomaly, Finding, worst
 from app.core.faults.groups import GROUPS
 from app.core.learning.model import Model
 from app.core.parallel import on_all_cores
@@ -94,19 +95,27 @@ def fused(each: Sequence[Diagnosed]) -> list[Diagnosed]:
     for finding in every:
         if not any(_same(finding.fault, known.fault) for known in findings):
             findings.append(finding)
-    anomalies = sorted(
-        (anomaly for one in (lead, *others) for anomaly in one.verdict.anomalies),
-        key=lambda one: SEVERITIES.index(one.severity),
-    )
+    anomalies: dict[str, Anomaly] = {}
+    for anomaly in sorted([*verdict.anomalies, *chain(*map(_with_channel, others))], key=_worst_first):
+        anomalies.setdefault(anomaly.kind, anomaly)
     grades = [one.verdict.severity for one in each if one.verdict.severity]
-    worst_of_kind = list({one.kind: one for one in anomalies}.values())
     verdict = replace(
         verdict,
         severity=worst(grades) if verdict.severity or worst(grades) != "none" else None,
         findings=findings,
-        anomalies=sorted(worst_of_kind, key=lambda one: -SEVERITIES.index(one.severity)),
+        anomalies=list(anomalies.values()),
     )
     return [lead._replace(verdict=verdict), *others]
+
+
+def _with_channel(one: Diagnosed) -> list[Anomaly]:
+    """Its anomalies, as they are told beside another channel's values."""
+    where = f"on the channel {one.channel!r}"
+    return [replace(own, description=f"{where}, {own.description}") for own in one.verdict.anomalies]
+
+
+def _worst_first(anomaly: Anomaly) -> int:
+    return -SEVERITIES.index(anomaly.severity)
 
 
 def _same(fault: str, known: str) -> bool:

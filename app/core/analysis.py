@@ -1,6 +1,7 @@
 """What has been computed of a signal. Each result is made when it is first asked for, and only once."""
 
 from collections.abc import Iterable
+from threading import Lock
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from app.core.dsp.quality import Quality, quality, spectral_flatness_db
 from app.core.dsp.spectrum import Spectrum
 from app.core.dsp.statistics import Statistics, impulsiveness_db, moments, steady_rms
 from app.core.lazy import Remembering, lazy
-from app.core.order_analysis import Window, refusal, shaft_refusal, windows
+from app.core.order_analysis import Window, at_clearest_speed, prior_of, refusal, shaft_refusal, windows
 from app.core.signal import Signal
 from app.core.tones import Tones
 
@@ -23,6 +24,8 @@ class Channel:
 
     def __init__(self, signal: Signal) -> None:
         self.signal = signal
+        self._windows: list[Window] | None = None
+        self._turn = Lock()
 
     @lazy
     def acceleration(self) -> Signal:
@@ -33,6 +36,21 @@ class Channel:
     def spectrum(self) -> Spectrum:
         """Of one recording, in its own unit."""
         return Spectrum.of(self.signal.samples, self.signal.sample_rate_hz)
+
+    @property
+    def windows(self) -> list[Window]:
+        """Each with the speed that this channel alone shows. Threads that ask at once wait for one result."""
+        with self._turn:
+            self._windows = self._windows or list(windows(self.acceleration))
+            return self._windows
+
+    def is_like(self, other: "Channel") -> bool:
+        """Whether their samples can be compared one by one."""
+        own, theirs = (
+            (one.samples.shape, one.sample_rate_hz, one.unit, prior_of(one))
+            for one in (self.acceleration, other.acceleration)
+        )
+        return own == theirs
 
 
 class Analysis(Remembering):
@@ -87,8 +105,12 @@ class Analysis(Remembering):
 
     @lazy
     def windows(self) -> list[Window]:
-        """The envelope analysis of one recording that `order_analysis.shaft_refusal` passes."""
-        return list(windows(self.acceleration))
+        """The envelope analysis of one recording that `order_analysis.shaft_refusal` passes.
+
+        Simultaneous channels are on one shaft, so all take the speed from the one that shows it most clearly.
+        """
+        each = zip(self.channel.windows, *(other.windows for other in self._alike), strict=True)
+        return [at_clearest_speed(*together) for together in each]
 
     @property
     def rpm(self) -> float | None:
@@ -98,13 +120,12 @@ class Analysis(Remembering):
     @lazy
     def tones(self) -> list[Tones]:
         """Of each of those windows."""
-        own = self.acceleration
-        alike = [
-            one
-            for one in (other.acceleration for other in self.others)
-            if (one.samples.shape, one.sample_rate_hz, one.unit) == (own.samples.shape, own.sample_rate_hz, own.unit)
-        ]
-        return [Tones(window, own, alike) for window in self.windows]
+        others = [other.acceleration for other in self._alike]
+        return [Tones(window, self.acceleration, others) for window in self.windows]
+
+    @lazy
+    def _alike(self) -> list[Channel]:
+        return [other for other in self.others if other.is_like(self.channel)]
 
     @lazy
     def band_levels(self) -> BandLevels:

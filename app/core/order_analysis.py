@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
@@ -141,6 +141,12 @@ def windows(acceleration: Signal) -> Iterator[Window]:
     count = math.ceil(acceleration.duration_s * prior.nominal / MOST_REVOLUTIONS)
     for number in sorted({round(step * (count - 1) / (_MOST_WINDOWS - 1)) for step in range(_MOST_WINDOWS)}):
         yield _window(acceleration, slice(number * length // count, (number + 1) * length // count), prior)
+
+
+def at_clearest_speed(own: Window, *others: Window) -> Window:
+    """`own`, with the speed of whichever of these simultaneous windows has the strongest harmonics of the shaft."""
+    clearest = max((own, *others), key=lambda one: one.speed.support)
+    return own if clearest is own else replace(own, speed=clearest.speed)
 
 
 def _window(signal: Signal, part: slice, prior: Prior) -> Window:

@@ -23,8 +23,11 @@ def test_the_most_severe_channel_answers_and_a_dead_one_silences_none(api):
     gapped = [None, *SOUND[1:].tolist()]
     answer = ask(api, {"axial": 0 * SOUND, "horizontal": SOUND, "vertical": FAULTY, "top": gapped}, rpm=RPM)
     alone = api.diagnose(FAULTY, **FIELDS, rpm=RPM)
-    alone["evidence"]["findings"][0]["channel"] = "vertical"
-    assert (answer["label"], answer["channel"], answer["evidence"]) == ("outer_race", "vertical", alone["evidence"])
+    assert (answer["label"], answer["channel"]) == ("outer_race", "vertical")
+    assert answer["evidence"]["velocity"] == alone["evidence"]["velocity"]
+    [finding], [own] = answer["evidence"]["findings"], alone["evidence"]["findings"]
+    assert (finding["channel"], finding["severity"]) == ("vertical", own["severity"])
+    assert finding["found_hz"] == pytest.approx(own["found_hz"], rel=1e-3)  # The speed may be another channel's.
     assert {name: one["label"] for name, one in answer["channels"].items()} == {
         "vertical": "outer_race",
         "horizontal": "normal",

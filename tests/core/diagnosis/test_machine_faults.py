@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from app.core.acquisition import Acquisition, diagnose_channels
+from app.core.analysis import Analysis
 from app.core.evidence import evidence
 from app.core.faults.findings import BEARING_FAULTS, MACHINE_FAULTS, needs_repair
 from app.core.inspection import shipped_model
@@ -162,6 +163,22 @@ def test_channels_give_one_verdict_with_each_fault_where_it_shows():
         ("unbalance", "horizontal"),
         ("outer_race", "vertical"),
     ]
+
+
+def test_a_channel_that_shows_no_speed_takes_it_from_one_that_does():
+    rig = rig_of()
+    clear, dull = (rig.signal(one, rpm=1550) for one in (rig.sound() + rig.shaking(1, [3, 2, 1]), rig.noise(0.05)))
+    assert [one.rpm for one in Analysis.together([dull, clear])] == pytest.approx([rig.rpm] * 2, rel=0.002)
+
+
+def test_an_anomaly_is_the_leading_channels_or_names_its_own():
+    rig = rig_of()
+    channels = {"horizontal": rig.shaking(1, [9]), "vertical": rig.shaking(1, [6]) + rig.tones(150, [2])}
+    channel, _, shown = of_channels(rig, channels, machine_class="medium_rigid")
+    told = {one.kind: one.description for one in shown.anomalies}
+    assert channel == "horizontal"
+    assert told["high_velocity"].startswith(f"the velocity of {shown.velocity.rms_mm_s:.1f} mm/s")
+    assert told["high_acceleration"].startswith("on the channel 'vertical', ")
 
 
 def test_shaft_speed_along_the_shaft_is_misalignment():
