@@ -22,6 +22,8 @@ from app.core.signal import NAMEPLATE_TOLERANCE, Signal, SpeedSource
 
 _FEWEST_HARMONICS = 3
 """Of a family that is worth listing as unexplained."""
+_SKIRT = 0.015
+"""Slip spreads a strong fault's peaks by up to this fraction, and what lies there is no other family."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,8 +124,14 @@ def parts(seen: Inspection) -> list[FaultFrequency]:
 
 
 def _unexplained(seen: Inspection) -> list[FaultFrequency]:
+    damaged = [family.indicators.order for family in seen.families[: len(seen.damage)]]
     others = (family for family in seen.families[len(seen.damage) :] if family.part is None)
-    apart = (one for one in others if min(one.indicators.off_shaft, one.indicators.off_mains) > 1)
+    apart = (
+        one
+        for one in others
+        if min(one.indicators.off_shaft, one.indicators.off_mains) > 1
+        and all(abs(one.indicators.order / order - 1) > _SKIRT for order in damaged)
+    )
     described = (bearing.fault_frequency(family, "unexplained") for family in apart)
     return [one for one in described if one.harmonics_found >= _FEWEST_HARMONICS]
 

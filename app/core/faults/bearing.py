@@ -63,9 +63,10 @@ def _severity(
     depth, velocity = family.indicators.main_depth, family.indicators.velocity_mm_s
     if axial:  # A pedestal gives far more easily along the shaft, so the limits are those of the most flexible machine.
         velocity *= BOUNDARIES_MM_S["medium_rigid"][0] / BOUNDARIES_MM_S[MOST_TOLERANT][0]
-    if damaged < settings.plan_confidence or (depth < settings.plan_depth and velocity < settings.plan_mm_s):
-        return "watch"
     violence = depth if loudness is None else depth * math.sqrt(loudness / settings.usual_loudness)
+    slight = max(depth, violence) < settings.plan_depth and velocity < settings.plan_mm_s
+    if slight or damaged < settings.plan_confidence:
+        return "watch"
     return "urgent" if violence >= settings.urgent_depth or velocity >= settings.urgent_mm_s else "plan"
 
 

@@ -103,9 +103,13 @@ class Finding(FaultFrequency):
 
     @property
     def urgency(self) -> tuple[int, bool, float]:
-        """Findings are listed by this, from the highest: severity, the bearing's on a tie, and then velocity."""
+        """Findings are listed by this, from the highest: severity, and then the bearing's before the machine's.
+
+        The bearing's go by their confidence in a part, and the machine's by their velocity.
+        """
         own = self.fault in BEARING_FAULTS
-        return SEVERITIES.index(self.severity), own, 0.0 if own else self.velocity_mm_s or 0.0
+        last = self.confidence * (self.fault != BEARING) if own else self.velocity_mm_s or 0.0
+        return SEVERITIES.index(self.severity), own, last
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,8 @@ _GROUP_OF = {fault: name for name, group in GROUPS.items() for fault in group}
 _LATEST = (
     "The latest does not.",
     "In the latest it is only a sign.",
-    "By the latest it needs repair.",
-    "By the latest it is urgent.",
+    "The latest shows that it needs repair.",
+    "The latest shows that it is urgent.",
 )
 """For each severity."""
 _LEVELS = {NONE: NORMAL, WATCH: NORMAL, PLAN: WARNING, URGENT: CRITICAL}

@@ -1,11 +1,15 @@
 """Severity, advice, peaks and plots all tell of the same findings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from app.core import indicators
 from app.core.analysis import Analysis
 from app.core.bearings import FAULTS
+from app.core.faults import bearing
 from app.core.faults.advice import Trend
 from app.core.faults.findings import SEVERITIES
 from app.core.inspection import shipped_model
@@ -38,6 +42,28 @@ def test_faint_true_peaks_call_for_no_repair_however_long_the_recording(seconds)
     verdict, seen = examined(rig.signal(rig.sound() + swelling))
     assert verdict.severity in ("none", "watch")
     assert "replace" not in seen.advice
+
+
+@pytest.mark.parametrize(("loudness", "severity"), [(None, "watch"), (0.1, "watch"), (1.0, "plan"), (8.0, "urgent")])
+def test_shallow_impacts_are_the_more_severe_the_louder_the_machine(loudness, severity):
+    family = indicators.families(Analysis(Rig().recording("outer_race")))[0][0]
+    shallow = replace(family, indicators=family.indicators._replace(main_depth=0.25, velocity_mm_s=0.0))
+    assert bearing.finding(shallow, "outer_race", 0.9, 0.9, loudness, axial=False).severity == severity
+
+
+def test_a_fault_whose_slip_changes_is_not_also_an_unexplained_family():
+    rig = Rig(rpm=1478, rate=25_600, seconds=4)
+    damage = np.where(rig.time < 2.7, rig.damage("outer_race", 1.0), rig.damage("outer_race", 1.0, slip=-0.01))
+    verdict, shown = examined(rig.signal(rig.sound() + damage))
+    assert (verdict.label, shown.unexplained) == ("outer_race", [])
+
+
+def test_of_equally_severe_bearing_findings_the_surer_part_leads():
+    [finding] = examined(Rig().recording("outer_race"))[0].findings
+    sureness = {"bearing": 0.99, "outer_race": 0.6, "inner_race": 0.9}
+    rivals = [replace(finding, fault=fault, confidence=confidence) for fault, confidence in sureness.items()]
+    ranked = sorted(rivals, key=lambda one: one.urgency, reverse=True)
+    assert [one.fault for one in ranked] == ["inner_race", "outer_race", "bearing"]
 
 
 def test_peaks_found_lie_by_those_expected():
