@@ -8,6 +8,19 @@ from tests.support.in_process import refusal
 from tests.support.plant import FIELDS, INTERVAL_S, LEARNT, Point, time_of
 
 
+def nearly(answer):
+    """Equal to a JSON value but for the last of the digits to which its numbers are rounded."""
+    if isinstance(answer, dict):
+        return {name: nearly(one) for name, one in answer.items()}
+    if isinstance(answer, list):
+        return [nearly(one) for one in answer]
+    return (
+        pytest.approx(answer, rel=1e-5, abs=0.011 if answer == round(answer, 2) else 1e-5)
+        if isinstance(answer, float)
+        else answer
+    )
+
+
 def npy(array):
     np.save(file := io.BytesIO(), array)
     return file.getvalue()
@@ -40,7 +53,8 @@ def test_an_uploaded_run_gets_the_answer_that_an_asset_would_have(api, saved):
         assert analysis["alarm"][name] == alarm[name]
     assert time_of(analysis["alarm"]["raised_reading"]) == alarm["raised_at"]
     assert analysis["condition"] == "critical"
-    assert analysis["trend"] == pump.get("trend")
+    # It is read by another process, whose kernels may have been compiled in another order, and round otherwise.
+    assert analysis["trend"] == nearly(pump.get("trend"))
 
 
 def test_one_recording_is_not_taken_for_a_run(api):
