@@ -1,1 +1,1 @@
-"""Accuracy protocols and timings. Run each as `python -m benchmarks.NAME`."""
+"""Accuracy and speed, each beside its baselines. Run each as `python -m benchmarks.NAME`."""

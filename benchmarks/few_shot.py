@@ -1,4 +1,4 @@
-"""What protocols A and A2 share: recordings cut into windows, draws from them, and scores."""
+"""What the few-shot benchmarks share: recordings cut into windows, draws from them, and scores."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What protocols B, C and E share: real recordings with their speed and bearing, and the score of confidence."""
+"""Real recordings with their speed and bearing, and the score of confidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -5,7 +5,7 @@ import json
 from app.core.prognosis import LifeModel
 from app.core.prognosis.life import SHIPPED_MODEL
 from app.core.shipped import shipped_file
-from benchmarks.protocol_h import failures
+from benchmarks.remaining_life import failures
 
 CREDIT = (
     "Fitted on band levels of the PRONOSTIA runs (FEMTO-ST; Nectoux et al. 2012) and of IMS test 2, bearing 1 "

@@ -16,7 +16,7 @@ from benchmarks.few_shot import minirocket, stacked, upload_all
 from benchmarks.harness import Api, Service, wait_for
 from benchmarks.load import Load, drive
 from benchmarks.plain_service import serve_plain
-from benchmarks.speed.inputs import BARE, WITH_LINES, coloured, protocol_a, small_model, worn
+from benchmarks.speed.inputs import BARE, WITH_LINES, coloured, cwru_task, small_model, worn
 from benchmarks.speed.measure import medians, ratio, table
 from benchmarks.speed.readers import FORMATS, RATE
 from benchmarks.speed.services import BINARY, keyed, peak_mb, port, wire
@@ -107,8 +107,8 @@ def _in_turn(*sides: tuple[int, list[bytes]]) -> list[Load]:
     return [sorted(side, key=lambda one: one.per_second)[ROUNDS // 2] for side in zip(*rounds, strict=True)]
 
 
-def targets() -> None:
-    data, run = protocol_a()
+def trained() -> None:
+    data, run = cwru_task()
     rows = stacked(run.tests)[0][:, 0]
     with keyed() as api:
         upload_all(api, data)
@@ -118,7 +118,7 @@ def targets() -> None:
 
 
 def _under_load(api: Service, requests: list[bytes]) -> None:
-    caption = "`/v1/diagnose`: JSON, 1,024 samples, protocol A's model, 8 connections. Target: 5x."
+    caption = "`/v1/diagnose`: JSON, 1,024 samples, a model trained on CWRU, 8 connections. Target: 5x."
     columns = "Service", "Requests/s", "Median", "p99", "Against plain", "p99 / plain median", "API peak, MB"
     with table(caption, *columns) as row, serve_plain() as plain_port:
         plain, ours = _in_turn((plain_port, requests), (port(api), requests))
@@ -188,4 +188,4 @@ def _files(api: Service) -> None:
             row(name, *cells, peak_mb(api))
 
 
-TABLES = main_job, targets, signals
+TABLES = main_job, trained, signals

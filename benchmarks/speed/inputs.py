@@ -1,4 +1,4 @@
-"""Seeded signals and data sets of any size, and protocol A's own."""
+"""Seeded signals and data sets of any size, and CWRU's few-shot task."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -7,9 +7,9 @@ import numpy as np
 
 from app.core.bearings import FAULTS, NORMAL
 from app.core.simulation import Machine
+from benchmarks.across_loads import Run, cwru_loads, planned
 from benchmarks.few_shot import Windows
 from benchmarks.harness import Api
-from benchmarks.protocol_a import Run, cwru_loads, planned
 
 WINDOW = 1024
 BARE = {"sample_rate_hz": 12_000}
@@ -42,7 +42,7 @@ def small_model(api: Api, name: str, *, length: int = WINDOW, fields=BARE, recip
 
 
 @cache
-def protocol_a() -> tuple[dict[str, list[Windows]], Run]:
+def cwru_task() -> tuple[dict[str, list[Windows]], Run]:
     """One run at k = 5: its data sets by name, and the run."""
     data, runs = planned(cwru_loads(), seed=0)
     run = next(run for run in runs if run.case == "k5")

@@ -17,7 +17,7 @@ from app.core.training.data import Data
 from app.core.training.options import Options
 from app.core.training.training import fitter_for, train
 from benchmarks.few_shot import examples, minirocket, stacked
-from benchmarks.speed.inputs import protocol_a
+from benchmarks.speed.inputs import cwru_task
 from benchmarks.speed.measure import Work, medians, ratio, table
 from tests.support import literal
 
@@ -53,8 +53,8 @@ def _nida(data: Data) -> Pair:
     return "NiDA, 200 nodes", ours, "literal Algorithm 1", theirs, 1, "50x"
 
 
-def _protocol_a() -> Iterator[Pair]:
-    named, run = protocol_a()
+def _classifiers() -> Iterator[Pair]:
+    named, run = cwru_task()
     data = Data({name: examples(named[name]) for name in run.sources}, examples(named[run.target]))
     yield _nida(data)
     peer = minirocket(0)
@@ -72,8 +72,8 @@ def _protocol_a() -> Iterator[Pair]:
 
 def in_process() -> None:
     columns = "Work", "Brinell", "Baseline", "Its time", "Ratio", "Target"
-    with threadpool_limits(1), table("In process, on one core. Fits are of protocol A's data.", *columns) as row:
-        for pairs in (_features, _protocol_a):
+    with threadpool_limits(1), table("In process, on one core. Fits are of CWRU's few-shot task.", *columns) as row:
+        for pairs in (_features, _classifiers):
             for name, ours, baseline, theirs, windows, target in pairs():
                 ours_s, theirs_s = (medians(work)[0] / windows for work in (ours, theirs))
                 row(name, ours_s, baseline, theirs_s, ratio(theirs_s / ours_s), target)

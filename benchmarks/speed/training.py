@@ -4,7 +4,7 @@ from functools import partial
 
 from benchmarks.few_shot import minirocket, stacked, upload_all
 from benchmarks.harness import Service, archive
-from benchmarks.speed.inputs import BARE, WINDOW, WITH_LINES, coloured, protocol_a
+from benchmarks.speed.inputs import BARE, WINDOW, WITH_LINES, coloured, cwru_task
 from benchmarks.speed.measure import medians, ratio, reset_peak, status_mb, table, timed
 from benchmarks.speed.services import keyed, peak_mb, worker_pid
 
@@ -23,9 +23,11 @@ def _train(api: Service, name: str, **request: object) -> tuple[float, int]:
 
 
 def target() -> None:
-    data, run = protocol_a()
+    data, run = cwru_task()
     inputs, peer = stacked(each for data_set in data.values() for each in data_set), minirocket(0)
-    caption = "Protocol A's training, from the request to an active model, with its report. Target for `auto`: 15."
+    caption = (
+        "Training on CWRU's few-shot task, from the request to an active model, with its report. Target for `auto`: 15."
+    )
     with keyed() as api, table(caption, "Recipe", "Brinell", "MiniRocket fit in process", "Times as long") as row:
         upload_all(api, data)
         names = map("a{}".format, range(100))  # A first version always becomes active.

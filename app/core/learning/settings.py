@@ -1,7 +1,7 @@
 """The tuned constants of learning and training.
 
 They act only while a model is fitted. Whatever it needs to score is stored in its file, so a change here never changes
-a stored model's answers. Unless said otherwise, they were chosen on protocols A, A2 and C.
+a stored model's answers. Unless said otherwise, they were chosen on the training benchmarks' data.
 """
 
 from dataclasses import dataclass

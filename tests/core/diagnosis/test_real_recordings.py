@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.core.faults.findings import SEVERITIES
-from benchmarks import protocol_b, protocol_e
+from benchmarks import plant_knowledge, whole_recordings
 from benchmarks.baselines import Opinion
 from benchmarks.harness import manifest
 from benchmarks.rigs import Answer, Recording
@@ -13,29 +13,31 @@ from tests.support.by_hand import examined
 pytestmark = pytest.mark.usefixtures("real_data")
 
 
-def test_protocol_b():
-    rigs = protocol_b.tested().items()
+def test_whole_recordings():
+    rigs = whole_recordings.tested().items()
     answers = {rig: [Answer(one, examined(one.signal)[0].label, 0) for one in each] for rig, each in rigs}
-    named, healthy, misplaced, hit, uestc = (int(count.split("/")[0]) for count in protocol_b.counts(answers).values())
+    named, healthy, misplaced, hit, uestc = (
+        int(count.split("/")[0]) for count in whole_recordings.counts(answers).values()
+    )
     assert named >= 40
     assert misplaced <= 5
     assert healthy + hit + uestc >= 4 + 21 + 12 - 2
 
 
-@pytest.mark.parametrize("name", [name for name, case in protocol_e.CASES.items() if case.target])
-def test_protocol_e(name):
-    case, told = protocol_e.CASES[name], protocol_e.told_as(name, protocol_e.measured(balls=False))
+@pytest.mark.parametrize("name", [name for name, case in plant_knowledge.CASES.items() if case.target])
+def test_what_a_plant_knows(name):
+    case, told = plant_knowledge.CASES[name], plant_knowledge.told_as(name, plant_knowledge.measured(balls=False))
     verdicts = (examined(one.signal)[0] for one in told)
-    score = protocol_e.Score.of(told, [Opinion(one.label, one.severity) for one in verdicts], case)
+    score = plant_knowledge.Score.of(told, [Opinion(one.label, one.severity) for one in verdicts], case)
     assert len(score.missed) <= 0.1 * len(score.damaged)
     assert len(score.cleared) <= 0.09 * len(score.damaged)
     assert {"accused", "troubled"}.isdisjoint(score.shortfalls(case.target))
 
 
 def test_no_damaged_bearing_is_cleared_on_its_velocity():
-    damaged = [one for one in protocol_e.measured(balls=False) if one.label in protocol_e.RACES]
+    damaged = [one for one in plant_knowledge.measured(balls=False) if one.label in plant_knowledge.RACES]
     assert [
-        one.name for one in protocol_e.told_as("velocity", damaged) if examined(one.signal)[0].label == "normal"
+        one.name for one in plant_knowledge.told_as("velocity", damaged) if examined(one.signal)[0].label == "normal"
     ] == []
 
 

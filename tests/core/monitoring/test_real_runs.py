@@ -5,7 +5,7 @@ import pytest
 
 from app.core.monitoring import Monitor, measure
 from app.core.signal import Forcing, Signal
-from benchmarks import healthy_plants, protocol_d, protocol_g
+from benchmarks import healthy_plants, runs_to_failure, sparse_readings
 
 
 def assessed(readings):
@@ -15,8 +15,8 @@ def assessed(readings):
 
 @pytest.fixture(scope="module")
 def runs(real_data):
-    yield protocol_d.runs()
-    protocol_d.runs.cache_clear()
+    yield runs_to_failure.runs()
+    runs_to_failure.runs.cache_clear()
 
 
 def test_runs_to_failure_alarm_in_time_and_end_critical(runs):
@@ -28,12 +28,12 @@ def test_runs_to_failure_alarm_in_time_and_end_critical(runs):
     assert timely >= 11
 
 
-@pytest.mark.parametrize("route", protocol_g.ROUTES)
+@pytest.mark.parametrize("route", sparse_readings.ROUTES)
 def test_runs_to_failure_alarm_when_they_are_read_seldom(runs, route):
-    (count, interval_s), ahead = protocol_g.ROUTES[route], 0
+    (count, interval_s), ahead = sparse_readings.ROUTES[route], 0
     for run in runs.values():
-        numbers, signals = protocol_g.thinned(run, count)
-        alarms = protocol_g.raised((measure(signal)[0] for signal in signals), interval_s)
+        numbers, signals = sparse_readings.thinned(run, count)
+        alarms = sparse_readings.raised((measure(signal)[0] for signal in signals), interval_s)
         first = min(number for number, kind in alarms if kind == "degradation")
         assert numbers[first] >= run.quiet_until, run.name
         ahead += first < count - 1

@@ -7,7 +7,7 @@ from app.core.dsp.levels import BAND_NAMES, band_levels
 from app.core.prognosis import LevelHistory, LifeModel, Source, StoredReading, shipped_life_model, source_from_failure
 from app.core.prognosis.life import SETTINGS
 from benchmarks.harness import manifest
-from benchmarks.protocol_h import Failure, product, scores
+from benchmarks.remaining_life import Failure, product, scores
 
 DAY, YEAR = 86_400.0, 365 * 86_400.0
 

@@ -16,8 +16,8 @@ from app.core.training.evaluation import evaluate
 from app.core.training.options import Options
 from app.core.training.training import fitter_for, train
 from app.errors import InvalidInputError
+from benchmarks.across_loads import cwru_loads
 from benchmarks.few_shot import conditions, examples
-from benchmarks.protocol_a import cwru_loads
 from tests.core.training.served import verdict_of
 from tests.support.made_up import LABELS, example, recordings, ringing
 

@@ -1,6 +1,6 @@
-"""Protocol B: the shipped model on whole recordings, through the HTTP API, beside the peer and a plain rule.
+"""The shipped model on whole recordings, through the HTTP API, beside the peer and a plain rule.
 
-python -m benchmarks.protocol_b
+python -m benchmarks.whole_recordings
 """
 
 from app.core.analysis import Analysis

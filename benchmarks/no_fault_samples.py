@@ -1,9 +1,9 @@
-"""Protocol C: a target with no fault samples, through the HTTP API, beside three baselines.
+"""A target with no fault samples, through the HTTP API, beside three baselines.
 
 The fair one is the untrained shipped model, which gets the same windows, rpm and bearing: only a gain over it is
 transfer. The papers' features and MiniRocket get neither rpm nor bearing.
 
-python -m benchmarks.protocol_c [--augmentations ood dcgan none] [--no-baselines] [--seed 0]
+python -m benchmarks.no_fault_samples [--augmentations ood dcgan none] [--no-baselines] [--seed 0]
 """
 
 import argparse
@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from app.core.dsp.statistics import moments
 from app.core.learning.features.cloud import cloud_features
 from app.core.training.evaluation import scores_of
-from benchmarks import protocol_b
+from benchmarks import whole_recordings
 from benchmarks.few_shot import Windows, minirocket, stacked
 from benchmarks.harness import Api, serve
 from benchmarks.rigs import Answer, Recording, calibration, recordings
@@ -138,7 +138,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments, results = parser.parse_args(), []
     with serve(log_level="warning") as api:
-        of_b = [protocol_b.answer(api, one) for each in protocol_b.tested().values() for one in each]
+        of_b = [whole_recordings.answer(api, one) for each in whole_recordings.tested().values() for one in each]
         for number, task in enumerate(tasks()):
             answers = through_api(api, task, number, arguments.augmentations, arguments.seed)
             results.append((task, answers | (baselines(task, arguments.seed) if arguments.baselines else {})))

@@ -1,7 +1,7 @@
-"""Protocol D: monitoring, on twelve runs to failure and on healthy machines.
+"""Monitoring, on twelve runs to failure and on healthy machines.
 
-    python -m benchmarks.protocol_d [alarms] [paper] [forecasts]                                    through the API
-    python -m benchmarks.protocol_d [in-process] [perturbed] [left-out] [sound] [healthy] [ablation]
+    python -m benchmarks.runs_to_failure [alarms] [paper] [forecasts]                                    through the API
+    python -m benchmarks.runs_to_failure [in-process] [perturbed] [left-out] [sound] [healthy] [ablation]
 
 With no argument it runs every part. Most of the time goes into measuring the healthy readings. When only the monitor
 is being changed, set MEASUREMENTS_CACHE to a folder to keep the measurements, and empty it when they change.
@@ -53,7 +53,7 @@ ABLATIONS = {
     "drift_share": 0,
     "near_share": 1,
 }
-"""Values that take a rule out. The other rules guard cases that this protocol lacks, and each has a test."""
+"""Values that take a rule out. The other rules guard cases that these runs lack, and each has a test."""
 
 
 class Run(NamedTuple):

@@ -1,6 +1,6 @@
-"""Protocol A: few-shot diagnosis of CWRU's ten classes across loads, through the HTTP API, beside MiniRocket.
+"""Few-shot diagnosis of CWRU's ten classes across loads, through the HTTP API, beside MiniRocket.
 
-python -m benchmarks.protocol_a [--seeds 20] [--cases paper k5 k1 noise untrained]
+python -m benchmarks.across_loads [--seeds 20] [--cases paper k5 k1 noise untrained]
 """
 
 import argparse

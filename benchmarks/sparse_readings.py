@@ -1,8 +1,8 @@
-"""Protocol G: monitoring from sparse readings, on twelve runs to failure and on healthy machines.
+"""Monitoring from sparse readings, on twelve runs to failure and on healthy machines.
 
-    python -m benchmarks.protocol_g [--in-process] [runs] [healthy]
+    python -m benchmarks.sparse_readings [--in-process] [runs] [healthy]
 
-It goes through the API unless told otherwise. In process, MEASUREMENTS_CACHE keeps measurements as in protocol D.
+It goes through the API unless told otherwise. In process, MEASUREMENTS_CACHE is as in `runs_to_failure`.
 """
 
 import sys
@@ -17,7 +17,7 @@ from app.core.monitoring import Measurement, Monitor, measure
 from app.core.signal import Signal
 from benchmarks import healthy_plants
 from benchmarks.harness import Api, serve
-from benchmarks.protocol_d import Run, cached, runs, show
+from benchmarks.runs_to_failure import Run, cached, runs, show
 
 DAY_S = 86400.0
 START = datetime.fromisoformat("2018-01-01T00:00:00Z")

@@ -1,6 +1,6 @@
-"""Protocol F: the shipped model on faults of the whole machine, real and simulated. Through the HTTP API.
+"""The shipped model on faults of the whole machine, real and simulated. Through the HTTP API.
 
-python -m benchmarks.protocol_f [--in-process] [--alone] [--misses] [--seeds START COUNT] [PART ...]
+python -m benchmarks.machine_faults [--in-process] [--alone] [--misses] [--seeds START COUNT] [PART ...]
 
 A simulated machine is read on three named axes if its seed is odd, and otherwise on one radial channel. Its forcing is
 declared for two seeds in every four.
@@ -26,7 +26,7 @@ from app.models.schemas import ModelRef, Served
 from app.signals import SignalFields
 from benchmarks import baselines, textbook_machines
 from benchmarks.harness import serve
-from benchmarks.protocol_e import RACES
+from benchmarks.plant_knowledge import RACES
 from benchmarks.rigs import Recording, recordings
 from benchmarks.textbook_machines import G_MM_S2, NEIGHBOURS, SOUND, ZONE_C_MM_S
 

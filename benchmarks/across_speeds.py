@@ -1,6 +1,6 @@
-"""Protocol A2: diagnosis of the UESTC bearings across speeds, through the HTTP API, beside MiniRocket.
+"""Diagnosis of the UESTC bearings across speeds, through the HTTP API, beside MiniRocket.
 
-python -m benchmarks.protocol_a2 [--seeds 1]
+python -m benchmarks.across_speeds [--seeds 1]
 """
 
 import argparse

@@ -1,6 +1,6 @@
-"""Protocol E: the shipped model on real recordings, told only what a plant knows. Through the HTTP API.
+"""The shipped model on real recordings, told only what a plant knows. Through the HTTP API.
 
-python -m benchmarks.protocol_e [--in-process] [--alone] [PART ...]
+python -m benchmarks.plant_knowledge [--in-process] [--alone] [PART ...]
 """
 
 import argparse

@@ -1,9 +1,9 @@
-"""Protocol H: remaining life on twelve runs to failure, each left out of all that is fitted and calibrated.
+"""Remaining life on twelve runs to failure, each left out of all that is fitted and calibrated.
 
-    python -m benchmarks.protocol_h
+    python -m benchmarks.remaining_life
 
 It runs in process, since a service has only the shipped model, which was fitted on these runs. MEASUREMENTS_CACHE is as
-in `protocol_d`.
+in `runs_to_failure`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,7 @@ from app.core.learning.mmd import rbf
 from app.core.monitoring import Monitor
 from app.core.prognosis import LevelHistory, LifeModel, Source, StoredReading, source_from_failure
 from app.core.prognosis.life import QUANTILES, SETTINGS
-from benchmarks.protocol_d import measured, runs, show
+from benchmarks.runs_to_failure import measured, runs, show
 
 ASKED = 30
 SPARSE_READINGS, MONTH_S = 24, 30 * 86_400
