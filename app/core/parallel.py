@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import get_ident
 from typing import TypeVar
 
 CORES = min(os.cpu_count() or 1, 4)
@@ -14,15 +15,25 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _helpers = ThreadPoolExecutor(max(CORES - 1, 1), "helper")
+_callers: list[int] = []
+"""The thread of each call that is under way."""
 
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item], samples: int) -> list[_Result]:
     """`[work(item) for item in items]`, where an item's signals have about this many `samples`.
 
-    The caller takes each item that no helper has begun, so it never waits behind another caller, and calls may nest.
+    Where other callers already fill the cores, it works alone, since a helper would only contend with them.
     """
-    if len(items) < 2 or samples < LONG_SIGNAL:
-        return [work(item) for item in items]
+    _callers.append(get_ident())
+    try:
+        alone = len(items) < 2 or samples < LONG_SIGNAL or len({*_callers}) >= CORES
+        return [work(item) for item in items] if alone else _with_helpers(work, items)
+    finally:
+        _callers.remove(get_ident())
+
+
+def _with_helpers(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """The caller takes each item that no helper has begun, so it never waits behind another, and calls may nest."""
     outcomes: list[Future[_Result]] = [Future(), *(_helpers.submit(work, item) for item in items[1:])]
     try:
         for number, item in enumerate(items):

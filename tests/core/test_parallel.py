@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from app.core.parallel import LONG_SIGNAL, on_all_cores
+from app.core.parallel import CORES, LONG_SIGNAL, on_all_cores
 
 
 def test_results_keep_their_order_and_calls_nest():
@@ -51,3 +51,25 @@ def test_a_caller_does_not_wait_for_busy_helpers():
     assert on_all_cores(lambda _: over.is_set(), range(3), LONG_SIGNAL) == [False] * 3
     over.set()
     other.join()
+
+
+def test_no_helper_is_called_while_other_callers_fill_the_cores():
+    inside, over = threading.Barrier(CORES, timeout=30), threading.Event()
+
+    def hold(_):
+        inside.wait()
+        over.wait(30)
+
+    def thread_of(_):
+        over.wait(0.01)  # A helper would have time to begin.
+        return threading.get_ident()
+
+    others = [threading.Thread(target=on_all_cores, args=(hold, "a", LONG_SIGNAL)) for _ in range(CORES - 1)]
+    for other in others:
+        other.start()
+    inside.wait()
+    threads = set(on_all_cores(thread_of, range(4), LONG_SIGNAL))
+    over.set()
+    for other in others:
+        other.join()
+    assert threads == {threading.get_ident()}
