@@ -62,10 +62,10 @@ def peer(signal: Described) -> dict[str, Any]:
 
 
 @contextmanager
-def serve_plain() -> Iterator[int]:
+def serve_plain(workers: int = 1) -> Iterator[int]:
     """Run the plain service, on the same server and event loop as Brinell, and give its port."""
     port = free_port()
-    options = ["--port", str(port), "--no-access-log", "--log-level", "warning"]
+    options = ["--port", str(port), "--workers", str(workers), "--no-access-log", "--log-level", "warning"]
     with running([sys.executable, "-m", "uvicorn", f"{__name__}:app", *options]):
         wait_for(lambda: httpx.get(f"http://127.0.0.1:{port}/openapi.json", trust_env=False), "the plain service")
         yield port

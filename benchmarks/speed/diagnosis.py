@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 import orjson
 
+from app.core.parallel import CORES
 from app.core.simulation import Machine
 from benchmarks.few_shot import minirocket, stacked, upload_all
 from benchmarks.harness import Api, Service, wait_for
@@ -60,7 +61,7 @@ def _cells(load: Load, plain: Load) -> tuple[object, ...]:
     return round(load.per_second), load.median_ms / 1e3, load.p99_ms / 1e3, *against
 
 
-def main_job() -> None:
+def main_job(workers: int = 1) -> None:
     """Each side must name the fault before it is timed."""
     machine = Machine.random(7, sample_rate_hz=25_600)
     known = {"sample_rate_hz": 25_600, "unit": "g", "machine_class": "medium_rigid", "evidence": True}
@@ -82,10 +83,11 @@ def main_job() -> None:
     }
     caption = (
         "The main job: `/v1/diagnose`, the shipped model with evidence, one second at 25.6 kHz as JSON, 8 connections. "
-        "Target: 6x the peer, and for the others no more than the stated multiple of its time."
+        f"Processes on each side: {workers}. Target: 6x the peer, and for the others no more than "
+        "the stated multiple of its time."
     )
     columns = "Work", "Requests/s", "Median", "p99", "Against the peer", "Times the main job's time"
-    with keyed() as api, serve_plain() as peer_port, table(caption, *columns) as row:
+    with keyed(workers=workers) as api, serve_plain(workers) as peer_port, table(caption, *columns) as row:
         bodies = {name: [body(seed) for seed in range(8)] for name, body in jobs.items()}
         first = bodies["the main job"]
         with httpx.Client(base_url=f"http://127.0.0.1:{peer_port}", timeout=60, trust_env=False) as http:
@@ -99,6 +101,10 @@ def main_job() -> None:
         for name, load in loads.items():
             against = load.per_second / loads["peer"].per_second, loads["the main job"].per_second / load.per_second
             row(name, round(load.per_second), load.median_ms / 1e3, load.p99_ms / 1e3, *map(ratio, against))
+
+
+def on_every_core() -> None:
+    main_job(CORES)
 
 
 def _in_turn(*sides: tuple[int, list[bytes]]) -> list[Load]:
@@ -188,4 +194,4 @@ def _files(api: Service) -> None:
             row(name, *cells, peak_mb(api))
 
 
-TABLES = main_job, trained, signals
+TABLES = main_job, on_every_core, trained, signals
