@@ -26,20 +26,27 @@ COMMANDS = [
     *(f"inspect one.npy{where}" for where in ("", " --local")),
     *(f"diagnose {what} {_LINES}{where}" for what in ("one.npy", "many") for where in ("", " --local")),
     *("status", "status steady", "alarms", "register assets.csv"),
-    *("acknowledge {alarm_id}", "close {alarm_id}", "file-baseline steady", "replace-bearing worn"),
+    *("describe pump --kind pump --rpm 1480 --power-kw 30 --point pump-de=motor-de", "machines", "machines pump"),
+    *("acknowledge {alarm_id}", "close {alarm_id}", "reopen {alarm_id}", "close {alarm_id} --finding inner_race"),
+    *("correct {alarm_id} outer_race", "file-baseline steady", "replace-bearing worn"),
     "replay many --asset replayed --rate 25600 --start 2020-01-01T00:00Z --interval 10",
     "upload many --label normal --rate 25600",
-    *("datasets", "train other --target rig", "evaluate rig rig", "jobs list", "jobs follow {job_id}"),
+    *("datasets list", "datasets recordings rig", "datasets relabel many cage --label normal"),
+    *("datasets remove many --label cage", "datasets delete many"),
+    *("train other --target rig", "evaluate rig rig", "jobs list", "jobs follow {job_id}"),
     *("jobs cancel {running}", "models list", "models promote rig 2", "models promote rig 1", "models rollback rig"),
-    *("models export rig rig.npz", "models import copy rig.npz", "keys create other", "keys list", "keys revoke other"),
+    *("models evaluations rig", "models use rig steady", "models export rig rig.npz", "models import copy rig.npz"),
+    *("models delete copy", "keys create other", "keys list", "keys revoke other"),
     *("destinations list", "backup backup.zip", "restore backup.zip --replace"),
 ]
 """In an order in which each finds what it needs."""
 
 
-def _declared() -> set[str]:
+def left_out() -> set[str]:
+    """The commands that `COMMANDS` should have, and has not."""
     commands = typer.main.get_command(main).commands
-    return {f"{name} {sub}".strip() for name, each in commands.items() for sub in getattr(each, "commands", [""])}
+    declared = {f"{name} {sub}".strip() for name, each in commands.items() for sub in getattr(each, "commands", [""])}
+    return {name for name in declared - RUNNING - UNTIMED if not any(each.startswith(name) for each in COMMANDS)}
 
 
 def _write_files(folder: Path, plant: Plant, samples: int, files: int) -> None:
@@ -67,10 +74,6 @@ def _run(command: str, plant: Plant, folder: Path, seconds: int) -> float:
 
 
 def every_command() -> None:
-    if missing := {
-        name for name in _declared() - RUNNING - UNTIMED if not any(each.startswith(name) for each in COMMANDS)
-    }:
-        raise RuntimeError(f"Add these to COMMANDS: {', '.join(sorted(missing))}")
     caption = (
         f"One run of each. {SIZES} `one.npy` has 12,007 or 1,000,003 samples, `many` has 5 or 500 files of 2,560, "
         "and `simulate` writes 1 or 60 s."

@@ -166,6 +166,12 @@ def calls(receiver_url: str) -> list[Call]:
     ]
 
 
+def left_out() -> set[str]:
+    """The routes that `calls` should have, and has not."""
+    untimed = {"DELETE /v1/destinations/{name}"}  # It needs a restart with other settings.
+    return set(_declared()) - untimed - {call.route.partition("?")[0] for call in calls(receiver_url="")}
+
+
 def _declared() -> Iterator[str]:
     """Every operation of the OpenAPI document, and every page."""
     from app.entry.dashboard.routes import router
@@ -205,9 +211,6 @@ def every_route() -> None:
     measured, peaks = {}, []
     with receiving() as receiver:
         planned = calls(receiver.url)
-        untimed = {"DELETE /v1/destinations/{name}"}  # It needs a restart with other settings.
-        if missing := set(_declared()) - untimed - {call.route.partition("?")[0] for call in planned}:
-            raise RuntimeError(f"Add these to `calls`: {', '.join(sorted(missing))}")
         for database in DATABASES:
             crew = f"crew=json://127.0.0.1:{receiver.server_port}"
             with plants(database, webhook_allow=receiver.url, destinations=crew) as pair:

@@ -81,7 +81,8 @@ def cold() -> None:
             for _, length, fields in SIGNALS:
                 samples = worn(min(length, 65_537), fields["sample_rate_hz"])
                 api.diagnose(samples, **fields)
-                api.diagnose_batch(samples[None].repeat(2, axis=0), **fields)
+                shared = {name: value for name, value in fields.items() if name not in ("evidence", "spectra")}
+                api.diagnose_batch(samples[None].repeat(2, axis=0), **shared)
 
         def monitor() -> None:
             for samples in (RATE // 10, RATE):
