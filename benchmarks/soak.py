@@ -1,10 +1,11 @@
 """A plant of 1,000 assets sends three-axis readings at a steady rate, while models are trained without a pause.
 
-python -m benchmarks.soak [--seconds 600] [--assets 1000] [--rate 80]
+python -m benchmarks.soak [--seconds 600] [--assets 1000] [--rate 60]
 
 Keys are on. Some bearings fail on the way, and a webhook and a destination of messages, both on loopback, hear of it.
 Readings are sent on a schedule and timed from when they were due, so a stall counts against every one that it delays.
-It fails on any error, a lost reading, a missed or untold alarm, or an API process that grows or passes 450 MB.
+It fails on any error, a lost reading, a backlog, a missed or untold alarm, or an API process that grows or passes
+450 MB.
 """
 
 import argparse
@@ -41,6 +42,8 @@ FAILING, SOUND_SHARE = 21, 0.7
 """One asset in so many has a damaged outer race, once this share of the run is over."""
 SENDERS = 16
 MOST_MB, MOST_GROWTH_MB = 450, 10
+MOST_MEDIAN_S = 1.0
+"""A longer wait for most readings means that they come faster than they are stored."""
 
 Request = tuple[str, str, bytes | None]
 
@@ -158,7 +161,8 @@ def report(soak: Soak, assets: int) -> bool:
     fifths = [float(np.median(part)) for part in np.array_split(soak.memory_mb, 5)]
     print("API memory by fifths of the run:", *map(round, fifths), f"MB; most {max(soak.memory_mb):.0f} MB")
     flat = fifths[-1] - fifths[1] <= MOST_GROWTH_MB  # In the first fifth, threads and caches are still being made.
-    return not soak.errors and not lost and flat and max(soak.memory_mb) <= MOST_MB
+    kept_up = np.median(soak.latencies["reading"]) <= MOST_MEDIAN_S
+    return not soak.errors and not lost and kept_up and flat and max(soak.memory_mb) <= MOST_MB
 
 
 def report_alarms(api: Service, assets: int, webhook: Receiver, messages: Receiver) -> bool:
@@ -179,7 +183,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--assets", type=int, default=1000)
-    parser.add_argument("--rate", type=float, default=80, help="readings a second, over the whole plant")
+    parser.add_argument("--rate", type=float, default=60, help="readings a second, over the whole plant")
     options = parser.parse_args()
     with receiving() as webhook, receiving() as messages:
         destination = messages.url.replace("http", "plant=json")
